@@ -1,9 +1,16 @@
 import pytest
 
+from tests import rotation
+
 
 def pytest_addoption(parser):
     parser.addoption("--all", action="store_true", help="also run the tests marked slow")
+    parser.addoption("--turn", type=int, help="also run this turn's share of the slow tests")
     parser.addoption("--wheel", help="the wheel that tests/install should test")
+
+
+def pytest_configure(config):
+    rotation.current = None if config.getoption("--all") else config.getoption("--turn") or 0
 
 
 def pytest_collection_modifyitems(config, items):
