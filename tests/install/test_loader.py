@@ -46,3 +46,22 @@ def test_a_real_card_comes_first_unless_we_are_asked_for(asked, tmp_path, monkey
     assert loader.reason_to_stand_aside(TREE) is None
     (tmp_path / "davinci0").touch()
     assert (loader.reason_to_stand_aside(TREE) is None) == asked
+
+
+def test_a_preloaded_hook_finds_our_function_behind_its_own(tmp_path):
+    (tmp_path / "hook.c").write_text("""
+        #define _GNU_SOURCE
+        #include <dlfcn.h>
+        int aclrtGetDeviceCount(unsigned* count) {
+          int (*ours)(unsigned*) = dlsym(RTLD_NEXT, "aclrtGetDeviceCount");
+          int status = ours ? ours(count) : -1;
+          *count += 100;
+          return status;
+        }""")
+    run("cc", "-shared", "-fPIC", tmp_path / "hook.c", "-o", tmp_path / "hook.so", "-ldl")
+    code = (
+        f"{HOOK}import ctypes, torch_npu; count = ctypes.c_uint()\n"
+        "print(ctypes.CDLL(None).aclrtGetDeviceCount(ctypes.byref(count)), count.value)"
+    )
+    result = run_with_hook(code, tmp_path, LD_PRELOAD=tmp_path / "hook.so", UNCANNY_DEVICES=3)
+    assert result.stdout == "0 103\n", result.stderr
