@@ -55,9 +55,44 @@ typedef enum aclrtHostRegisterType ACL_ENUM_BASE {
   ACL_HOST_REGISTER_MAPPED = 0
 } aclrtHostRegisterType;
 
+#define ACL_HOST_REG_MAPPED 0x2U
+#define ACL_HOST_REG_PINNED 0x10000000U
+
+typedef enum aclrtMallocAttrType ACL_ENUM_BASE {
+  ACL_RT_MEM_ATTR_RSV,
+  ACL_RT_MEM_ATTR_MODULE_ID,
+  ACL_RT_MEM_ATTR_DEVICE_ID,
+  ACL_RT_MEM_ATTR_VA_FLAG,
+} aclrtMallocAttrType;
+
+typedef union aclrtMallocAttrValue {
+  uint16_t moduleId;
+  uint32_t deviceId;
+  uint32_t vaFlag;
+  uint8_t rsv[8];
+} aclrtMallocAttrValue;
+
+typedef struct aclrtMallocAttribute {
+  aclrtMallocAttrType attr;
+  aclrtMallocAttrValue value;
+} aclrtMallocAttribute;
+
+typedef struct aclrtMallocConfig {
+  aclrtMallocAttribute* attrs;
+  size_t numAttrs;
+} aclrtMallocConfig;
+
+/* cfg changes nothing, and may be null: the host and the devices have one address space. */
 aclError aclrtMallocHost(void** hostPtr, size_t size);
+aclError aclrtMallocHostWithCfg(void** ptr, uint64_t size, aclrtMallocConfig* cfg);
 aclError aclrtFreeHost(void* hostPtr);
+
+/* The range is the caller's own memory, or part of one pinned allocation. To be mapped by the
+ * second form, it must start on a multiple of 4 KiB. The flag of aclrtHostGetDevicePointer must be
+ * 0. */
 aclError aclrtHostRegister(void* ptr, uint64_t size, aclrtHostRegisterType type, void** devPtr);
+aclError aclrtHostRegisterV2(void* ptr, uint64_t size, uint32_t flag);
+aclError aclrtHostGetDevicePointer(void* pHost, void** pDevice, uint32_t flag);
 aclError aclrtHostUnregister(void* ptr);
 
 /* Where a pointer points */

@@ -5,6 +5,7 @@
 #include "acl/error_codes/rt_error_codes.h"
 #include "base/error.h"
 #include "runtime/address_space.h"
+#include "runtime/host_registration.h"
 #include "runtime/pages.h"
 #include "runtime/status.h"
 #include "runtime/stream.h"
@@ -26,6 +27,7 @@ void free_allocation(void* first, bool pinned, std::string_view argument) {
     refuse("{} must be an allocation of {} memory, but is {}", argument,
            pinned ? "pinned" : "device", describe(block));
   }
+  if (pinned) forget_registrations(block.extent());
   const auto allocation = std::static_pointer_cast<Allocation>(remove_block(block));
   Stream::keep_for_queued_work(allocation->pages);
 }
@@ -70,21 +72,5 @@ void free_device(void* first, std::string_view argument) {
 }
 
 void free_pinned(void* first, std::string_view argument) { free_allocation(first, true, argument); }
-
-void register_host(void* first, uint64_t bytes) {
-  const Block block{static_cast<std::byte*>(first), bytes, kHost, Block::Origin::Registered};
-  require(block.extent().begin < block.extent().end,
-          "size must be greater than 0 and within the address space, but is {}", bytes);
-  add_block(block, nullptr);
-}
-
-void unregister_host(void* first, std::string_view argument) {
-  const Block block = block_starting_at(first, argument);
-  if (block.origin != Block::Origin::Registered) {
-    refuse("{} must be a registered range, but is {}", argument, describe(block));
-  }
-  Stream::finish_queued_work();
-  remove_block(block);
-}
 
 }  // namespace uncanny::runtime

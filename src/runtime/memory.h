@@ -33,8 +33,4 @@ std::shared_ptr<std::byte> allocate_owned(int device, uint64_t bytes);
 void free_device(void* first, std::string_view argument);
 void free_pinned(void* first, std::string_view argument);
 
-/// Makes the caller's own memory count as pinned. Undoing that waits for all queued work.
-void register_host(void* first, uint64_t bytes);
-void unregister_host(void* first, std::string_view argument);
-
 }  // namespace uncanny::runtime

@@ -6,6 +6,6 @@
 namespace uncanny::runtime {
 
 constexpr std::string_view kCannVersion = "9.1.0";
-constexpr std::string_view kDriverVersion = "25.5.0";
+constexpr std::string_view kDriverVersion = "26.1.0";
 
 }  // namespace uncanny::runtime

@@ -8,6 +8,7 @@
 #include "acl/ops/acl_dvpp.h"
 #include "runtime/address_space.h"
 #include "runtime/context.h"
+#include "runtime/host_registration.h"
 #include "runtime/pages.h"
 #include "runtime/status.h"
 #include "runtime/virtual_memory.h"
@@ -66,6 +67,12 @@ ACL_ENTRY(aclrtMallocHost, (void**, hostPtr), (size_t, size)) {
   result = runtime::allocate(runtime::kHost, size);
 }
 
+// Every attribute is met as it is: the host and the devices have one address space.
+ACL_ENTRY(aclrtMallocHostWithCfg, (void**, ptr), (uint64_t, size), (aclrtMallocConfig*, cfg)) {
+  require_pointer(ptr, "ptr");
+  aclrtMallocHost_body(ptr, size);
+}
+
 ACL_ENTRY(aclrtFreeHost, (void*, hostPtr)) {
   require_pointer(hostPtr, "hostPtr");
   runtime::free_pinned(hostPtr, "hostPtr");
@@ -75,8 +82,32 @@ ACL_ENTRY(aclrtHostRegister, (void*, ptr), (uint64_t, size), (aclrtHostRegisterT
           (void**, devPtr)) {
   require_pointer(ptr, "ptr");
   void*& result = POINTEE(devPtr);
-  runtime::register_host(ptr, size);
+  require(type == ACL_HOST_REGISTER_MAPPED, "type must be ACL_HOST_REGISTER_MAPPED, but is {}",
+          static_cast<int>(type));
+  runtime::register_host(ptr, size, true);
   result = ptr;
+}
+
+ACL_ENTRY(aclrtHostRegisterV2, (void*, ptr), (uint64_t, size), (uint32_t, flag)) {
+  constexpr uint32_t kKnown = ACL_HOST_REG_MAPPED | ACL_HOST_REG_PINNED;
+  constexpr uintptr_t kMappedAlignment = 4096;
+  require_pointer(ptr, "ptr");
+  require(flag != 0 && (flag & ~kKnown) == 0,
+          "flag must be ACL_HOST_REG_MAPPED, ACL_HOST_REG_PINNED or both, but is {:#x}", flag);
+  const bool mapped = (flag & ACL_HOST_REG_MAPPED) != 0;
+  require(!mapped || reinterpret_cast<uintptr_t>(ptr) % kMappedAlignment == 0,
+          "ptr must be aligned to 4 KiB for ACL_HOST_REG_MAPPED, but is {}", ptr);
+  runtime::register_host(ptr, size, mapped);
+}
+
+ACL_ENTRY(aclrtHostGetDevicePointer, (void*, pHost), (void**, pDevice), (uint32_t, flag)) {
+  void*& result = POINTEE(pDevice);
+  require_pointer(pHost, "pHost");
+  require(flag == 0, "flag must be 0, but is {}", flag);
+  require(runtime::is_mapped_host(pHost),
+          "pHost must be in a range that was registered with ACL_HOST_REG_MAPPED, but is {}",
+          pHost);
+  result = pHost;
 }
 
 ACL_ENTRY(aclrtHostUnregister, (void*, ptr)) {

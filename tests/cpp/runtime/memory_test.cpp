@@ -6,6 +6,7 @@
 
 #include "acl/error_codes/rt_error_codes.h"
 #include "runtime/copy.h"
+#include "runtime/host_registration.h"
 #include "runtime/pages.h"
 #include "runtime/status.h"
 #include "runtime/support.h"
@@ -194,10 +195,10 @@ TEST_CASE("memory that the host can write cannot be watched") {
   std::vector<uint8_t> own(64);
   CHECK_FALSE(WriteWatch::start(pinned, 64));
   CHECK_FALSE(WriteWatch::start(own.data(), 64));
-  register_host(own.data(), 64);
+  register_host(own.data(), 64, true);
   CHECK(range_error(own.data(), 64).code() == 0);
   CHECK_FALSE(WriteWatch::start(own.data(), 64));
-  CHECK(mentions(error_of([&] { register_host(own.data() + 8, 8); }), "overlaps"));
+  CHECK(mentions(error_of([&] { register_host(own.data() + 8, 8, true); }), "overlaps"));
   unregister_host(own.data(), "p");
   free_pinned(pinned, "p");
 }
