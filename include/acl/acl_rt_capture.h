@@ -40,6 +40,9 @@ aclError aclmdlRICaptureThreadExchangeMode(aclmdlRICaptureMode* mode);
 aclError aclmdlRIExecuteAsync(aclmdlRI modelRI, aclrtStream stream);
 aclError aclmdlRIGetId(aclmdlRI modelRI, uint32_t* modelRIId);
 
+/* Writes the captured tasks as Chrome trace events. With flags 1, each has the memory it uses. */
+aclError aclmdlRIDebugJsonPrint(aclmdlRI modelRI, const char* path, uint32_t flags);
+
 /* Replays that are already queued still run. */
 aclError aclmdlRIDestroy(aclmdlRI modelRI);
 

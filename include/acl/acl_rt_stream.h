@@ -104,6 +104,20 @@ aclError aclrtEventElapsedTime(float* ms, aclrtEvent startEvent, aclrtEvent endE
 /* Microseconds on the host's monotonic clock. */
 aclError aclrtEventGetTimestamp(aclrtEvent event, uint64_t* timestamp);
 
+/* Signals through a 64-bit word of device or pinned memory, aligned to 8 bytes. Both calls can be
+ * captured. The wait holds back the stream until the word meets its condition, whoever writes it.
+ */
+
+#define ACL_STREAM_WAIT_VALUE_GEQ 0x0U /* (int64_t)(word - value) >= 0 */
+#define ACL_STREAM_WAIT_VALUE_EQ 0x1U  /* word == value */
+#define ACL_STREAM_WAIT_VALUE_AND 0x2U /* (word & value) != 0 */
+#define ACL_STREAM_WAIT_VALUE_NOR 0x3U /* ~(word | value) != 0 */
+
+aclError aclrtValueWait(void* devAddr, uint64_t value, uint32_t flag, aclrtStream stream);
+
+/* flag must be 0. */
+aclError aclrtValueWrite(void* devAddr, uint64_t value, uint32_t flag, aclrtStream stream);
+
 /* Callbacks */
 
 typedef void (*aclrtCallback)(void* userData);

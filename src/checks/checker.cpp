@@ -18,6 +18,7 @@
 #include "checks/device_guard.h"
 #include "checks/downloads.h"
 #include "checks/leaks.h"
+#include "checks/open_waits.h"
 #include "checks/pinned_guard.h"
 #include "checks/races.h"
 #include "checks/tensor_blocks.h"
@@ -26,6 +27,7 @@
 #include "runtime/address_space.h"
 #include "runtime/capture.h"
 #include "runtime/locked.h"
+#include "runtime/recording.h"
 #include "runtime/stream.h"
 
 namespace uncanny::checks {
@@ -38,6 +40,7 @@ struct Checks {
   void after_fork() {
     findings = {};
     races = {};
+    waits.after_fork();
     downloads = {};
     leaks = {};
     pinned.clear();
@@ -47,6 +50,7 @@ struct Checks {
   Findings findings;
   Ordering ordering;
   Races races;
+  OpenWaits waits{ordering, races, findings};
   PinnedGuard pinned;
   DeviceGuard device;
   Contents contents;
@@ -125,11 +129,20 @@ class Checker final : public Observer {
     std::vector<Access> accesses = accesses_of(point, task.name(), task.regions());
     const Locked<Checks> checks;
     for (Access& access : accesses) checks->tensors.submitted(access, checks->findings);
-    checks->contents.submitted(accesses);
-    checks->races.submitted(accesses, checks->ordering, checks->findings);
+    if (as_value_wait(task)) {
+      // Its word is meant to be written while it reads, so that is no race.
+      for (const Access& word : accesses) checks->waits.opened(point, word.extent);
+      return;
+    }
+    if (checks->waits.holds_back(point.stream)) {
+      checks->contents.submitted_early(accesses);
+    } else {
+      checks->contents.submitted(accesses);
+    }
     for (const Access& access : accesses) {
       if (checks->pinned.submitted(access)) catch_protection_faults(on_protection_fault);
     }
+    checks->waits.submitted(point, std::move(accesses));
   }
 
   void started(const Point& point, const Task& task) override {
@@ -139,6 +152,7 @@ class Checker final : public Observer {
     std::vector<DoubtfulRead> reads;
     {
       const Locked<Checks> checks;
+      checks->waits.started(point);
       checks->pinned.running(regions, +1);
       // A task may reach further than it says, and then it is the trap that lets it in.
       if (checks->device.started(regions)) catch_protection_faults(on_protection_fault);
@@ -154,6 +168,7 @@ class Checker final : public Observer {
     const std::vector<Doubt> spoilt = trial ? trial->spoilt_results() : std::vector<Doubt>{};
     const Locked<Checks> checks;
     for (const Doubt& result : spoilt) checks->contents.spoilt(result);
+    if (as_value_wait(task)) checks->waits.closed(point, extent_of(regions.front()));
     checks->pinned.running(regions, -1);
     checks->device.finished();
     // The host has waited for what it did itself.
@@ -161,11 +176,12 @@ class Checker final : public Observer {
   }
 
   void ordered(const Point& earlier, const Point& later) override {
-    Locked<Checks>()->ordering.ordered(earlier, later);
+    Locked<Checks>()->waits.ordered(earlier, later);
   }
 
   void host_saw(const Point& point) override {
     const Locked<Checks> checks;
+    checks->waits.host_saw(point);
     checks->ordering.host_saw(point);
     checks->races.settle(checks->ordering);
     checks->pinned.settle(checks->ordering);

@@ -15,19 +15,25 @@ void Contents::submitted(std::span<const Access> accesses) {
   // An output may be an input too.
   for (const bool reads : {true, false}) {
     for (const Access& access : accesses) {
-      if (access.reads() == reads && untouched_.any_within(access.extent)) touch(access);
+      if (access.reads() == reads && untouched_.any_within(access.extent)) touch(access, reads);
     }
   }
 }
 
-void Contents::touch(const Access& access) {
+void Contents::submitted_early(std::span<const Access> accesses) {
+  for (const Access& access : accesses) {
+    if (access.writes() && untouched_.any_within(access.extent)) touch(access, false);
+  }
+}
+
+void Contents::touch(const Access& access, bool reads) {
   const auto runs = runs_of(access.region);
   if (!runs) {
     if (access.writes()) untouched_.remove(access.extent);
     return;
   }
   for (const Extent run : *runs) {
-    if (access.reads()) {
+    if (reads) {
       for (const Extent part : untouched_.parts_within(run)) {
         first_reads_[access.point.stream].push_back({access.point.position, part});
       }

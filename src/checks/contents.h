@@ -25,6 +25,9 @@ class Contents {
   /// The accesses of one task.
   void submitted(std::span<const Access> accesses);
 
+  /// The same for a task behind an open wait, whose inputs a later submission may yet write.
+  void submitted_early(std::span<const Access> accesses);
+
   /// The doubts among what a task reads. What it writes is in no doubt, unless `spoilt` says so.
   std::vector<DoubtfulRead> started(const runtime::Point& point, std::span<const Access> accesses);
   void spoilt(const Doubt& result) { doubts_.add(result); }
@@ -35,7 +38,7 @@ class Contents {
     runtime::Extent extent;
   };
 
-  void touch(const Access& access);
+  void touch(const Access& access, bool reads);
 
   /// Handed out, and in no task that was submitted since.
   ExtentSet untouched_;

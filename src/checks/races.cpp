@@ -68,6 +68,18 @@ void Races::freed(runtime::Extent extent, Findings& findings) {
   }
 }
 
+std::optional<runtime::Point> Races::last_writer(runtime::Extent extent, int stream,
+                                                 uint64_t position) const {
+  const auto entry = pending_.find(stream);
+  if (entry == pending_.end()) return std::nullopt;
+  const auto writer =
+      std::find_if(entry->second.rbegin(), entry->second.rend(), [&](const Access& access) {
+        return access.point.position <= position && access.writes() &&
+               access.extent.overlaps(extent);
+      });
+  return writer == entry->second.rend() ? std::nullopt : std::optional(writer->point);
+}
+
 void Races::settle(const Ordering& ordering) {
   for (auto entry = pending_.begin(); entry != pending_.end();) {
     std::deque<Access>& pending = entry->second;

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <map>
+#include <optional>
 #include <span>
 
 #include "checks/access.h"
@@ -18,6 +19,11 @@ class Races {
   void submitted(std::span<const Access> accesses, const Ordering& ordering, Findings& findings);
 
   void freed(runtime::Extent extent, Findings& findings);
+
+  /// The last task of a stream, up to a position, that writes into the extent. Nothing if the host
+  /// has seen all such tasks finish.
+  std::optional<runtime::Point> last_writer(runtime::Extent extent, int stream,
+                                            uint64_t position) const;
 
   /// Drops the accesses that the host has seen finish.
   void settle(const Ordering& ordering);

@@ -23,22 +23,39 @@ thread_local CaptureMode thread_mode = CaptureMode::AllThreads;
 std::atomic<int> diversions = 0;
 
 struct Capture {
-  struct Member {
-    std::map<int, uint64_t> tasks_before;  ///< Those of each stream that its next task follows.
-    std::optional<Tasks> open_group;
-  };
-
-  /// Loose tasks, or a group that has a handle.
+  /// A Recording::Piece in the making. Only a task group has a handle.
   struct Piece {
+    int stream = 0;
+    uint64_t tasks_before = 0;
+    TaskCounts follows;
     Tasks tasks;
     void* group = nullptr;
   };
 
+  struct Member {
+    uint64_t tasks = 0;
+    TaskCounts follows;  ///< The tasks of other streams that its next one follows.
+    std::optional<Tasks> open_group;
+  };
+
   void add(int stream, std::shared_ptr<const Task> task) {
     Member& member = members.at(stream);
-    ++member.tasks_before[stream];
-    if (!member.open_group && (pieces.empty() || pieces.back().group)) pieces.emplace_back();
+    if (!member.open_group && (as_value_wait(*task) || !last_piece_continues(stream))) {
+      pieces.push_back({stream, member.tasks, member.follows});
+    }
     (member.open_group ? *member.open_group : pieces.back().tasks).push_back(std::move(task));
+    ++member.tasks;
+  }
+
+  void add_group(int stream, void* handle, size_t size) {
+    const Member& member = members.at(stream);
+    pieces.push_back({stream, member.tasks - size, member.follows, {}, handle});
+    group_handles.push_back(handle);
+  }
+
+  bool last_piece_continues(int stream) const {
+    return !pieces.empty() && !pieces.back().group && pieces.back().stream == stream &&
+           pieces.back().follows == members.at(stream).follows;
   }
 
   /// Throws unless the first stream follows all that was captured.
@@ -48,7 +65,7 @@ struct Capture {
         fail(ACL_ERROR_RT_STREAM_TASK_GROUP_STATUS, "stream {} has not ended its task group",
              stream);
       }
-      if (members.at(origin).tasks_before[stream] < member.tasks_before[stream]) {
+      if (stream != origin && members.at(origin).follows[stream] < member.tasks) {
         fail(ACL_ERROR_RT_STREAM_UNJOINED,
              "stream {} has captured work that stream {}, where the capture began, never waits for",
              stream, origin);
@@ -122,8 +139,11 @@ void finish(Capture& capture, Recording& recording) {
   recording.group_handles = capture.group_handles;
   capture.check_complete();
   for (Capture::Piece& piece : capture.pieces) {
-    recording.groups.push_back(piece.group ? groups().find(piece.group)
-                                           : std::make_shared<TaskGroup>(std::move(piece.tasks)));
+    const bool updatable = piece.group != nullptr;
+    auto group = updatable ? groups().find(piece.group)
+                           : std::make_shared<TaskGroup>(std::move(piece.tasks));
+    recording.pieces.push_back(
+        {piece.stream, piece.tasks_before, std::move(piece.follows), std::move(group), updatable});
   }
   recording.awaited_elsewhere = capture.awaited_elsewhere;
   recording.finished = true;
@@ -182,6 +202,12 @@ void refuse_if_captured(const Stream& stream, std::string_view action) {
        stream.id(), action);
 }
 
+void refuse_wait_if_captured(const Stream& stream) {
+  if (is_captured(stream)) {
+    refuse_if_captured(stream, "be waited for, as reading a result on the host does");
+  }
+}
+
 void refuse_during_capture(int code) {
   if (diversions == 0 || thread_mode == CaptureMode::NoThread) return;
   const Locked<Captures> captures;
@@ -205,7 +231,10 @@ std::optional<CaptureMark> mark_capture(const Stream& stream) {
   const Locked<Captures> captures;
   const auto entry = captures->find(stream);
   if (entry == captures->active.end()) return std::nullopt;
-  return CaptureMark{entry->first, entry->second.members.at(stream.id()).tasks_before};
+  const Capture::Member& member = entry->second.members.at(stream.id());
+  CaptureMark mark{entry->first, member.follows};
+  mark.tasks_before[stream.id()] = member.tasks;
+  return mark;
 }
 
 bool is_active(const CaptureMark& mark) {
@@ -217,8 +246,10 @@ void follow_mark(const Stream& stream, const CaptureMark& mark) {
   const auto entry = captures->active.find(mark.recording);
   if (entry == captures->active.end()) return;
   if (captures->find(stream) != entry) captures->require_undiverted(stream);
-  auto& known = entry->second.members[stream.id()].tasks_before;
-  for (const auto& [other, count] : mark.tasks_before) known[other] = std::max(known[other], count);
+  auto& known = entry->second.members[stream.id()].follows;
+  for (const auto& [other, count] : mark.tasks_before) {
+    if (other != stream.id()) known[other] = std::max(known[other], count);
+  }
 }
 
 void begin_group(const Stream& stream) {
@@ -237,11 +268,9 @@ void* end_group(const Stream& stream) {
   if (!tasks) {
     fail(ACL_ERROR_RT_STREAM_TASK_GROUP_STATUS, "stream {} is in no task group", stream.id());
   }
+  const size_t size = tasks->size();
   void* handle = groups().add(std::make_shared<TaskGroup>(std::move(*tasks)));
-  const Locked<Captures> captures;
-  Capture& capture = captures->require_captured(stream)->second;
-  capture.pieces.push_back({{}, handle});
-  capture.group_handles.push_back(handle);
+  Locked<Captures>()->require_captured(stream)->second.add_group(stream.id(), handle, size);
   return handle;
 }
 

@@ -32,8 +32,12 @@ inline bool is_captured(const Stream& stream) { return recording_of(stream) != n
 /// Whether any stream is being captured.
 bool capture_under_way();
 
-/// Throws if the stream is being captured. `action` completes "it cannot ...".
+/// Throws if the stream's tasks go to a capture or an update. `action` completes "it cannot ...".
 void refuse_if_captured(const Stream& stream, std::string_view action);
+
+/// Throws for a capture alone. In an update the host may wait for the stream's earlier work, as
+/// torch_npu does after each operator under ASCEND_LAUNCH_BLOCKING.
+void refuse_wait_if_captured(const Stream& stream);
 
 /// Throws `code` if a capture's mode keeps this thread from blocking calls.
 void refuse_during_capture(int code);

@@ -1,5 +1,6 @@
 #include "runtime/recording.h"
 
+#include <algorithm>
 #include <atomic>
 #include <utility>
 
@@ -11,6 +12,7 @@
 #include "runtime/control_task.h"
 #include "runtime/locked.h"
 #include "runtime/stream.h"
+#include "runtime/stream_value.h"
 
 namespace uncanny::runtime {
 namespace {
@@ -30,6 +32,8 @@ class ReplayableTask final : public Task {
       if (find_run(range.first, range.bytes)) ranges_.push_back(range);
     }
   }
+
+  const Task& wrapped() const { return *task_; }
 
   std::string_view name() const override { return task_->name(); }
   std::vector<Region> regions() const override { return task_->regions(); }
@@ -57,12 +61,64 @@ class ReplayableTask final : public Task {
   mutable std::atomic<uint64_t> checked_at_;
 };
 
-/// Each group is looked at only when its turn comes, since an earlier task may wait for its update.
-template <class Visit>
-void for_each_task(const Recording& recording, const Visit& visit) {
-  for (const auto& group : recording.groups) {
-    const auto tasks = group->tasks();
-    for (const auto& task : *tasks) visit(*task);
+using Piece = Recording::Piece;
+
+/// Whether a piece begins with a wait that would block.
+bool must_wait(const Piece& piece) {
+  const auto tasks = piece.group->tasks();
+  const ValueWait* wait = tasks->empty() ? nullptr : as_value_wait(*tasks->front());
+  // A word that was freed cannot be read. Running the wait says so.
+  return wait != nullptr && find_run(wait->regions().front().first, 1) && !wait->is_met();
+}
+
+/// One run of a recording, in the order of capture. Only where a captured stream waits for a value
+/// do the others overtake it, since one of them may be what writes that value.
+class Replay {
+ public:
+  void run(const Recording& recording) {
+    for (const Piece& piece : recording.pieces) offer(piece);
+    while (!postponed_.empty()) {
+      await_words([&] { return !std::ranges::all_of(waiting_, must_wait, pointee); });
+      waiting_.clear();
+      stopped_at_.clear();
+      for (const Piece* piece : std::exchange(postponed_, {})) offer(*piece);
+    }
+  }
+
+ private:
+  static const Piece& pointee(const Piece* piece) { return *piece; }
+
+  void offer(const Piece& piece) {
+    if (!follows_postponed(piece)) {
+      if (!must_wait(piece)) {
+        // The group is looked at only now, since an earlier task may have waited for its update.
+        const auto tasks = piece.group->tasks();
+        for (const auto& task : *tasks) Stream::running()->execute(*task);
+        return;
+      }
+      waiting_.push_back(&piece);
+    }
+    postponed_.push_back(&piece);
+    stopped_at_.try_emplace(piece.stream, piece.tasks_before);
+  }
+
+  bool follows_postponed(const Piece& piece) const {
+    return std::ranges::any_of(stopped_at_, [&](const auto& stop) {
+      const auto needed = piece.follows.find(stop.first);
+      return stop.first == piece.stream ||
+             (needed != piece.follows.end() && needed->second > stop.second);
+    });
+  }
+
+  std::vector<const Piece*> postponed_;
+  std::vector<const Piece*> waiting_;  ///< Those that only their own wait holds back.
+  TaskCounts stopped_at_;              ///< How far each stream with a postponed piece has run.
+};
+
+void announce(const Recording& recording, const Point& point) {
+  for (const Piece& piece : recording.pieces) {
+    const auto tasks = piece.group->tasks();
+    for (const auto& task : *tasks) Observers::notify(&Observer::submitted, point, *task);
   }
 }
 
@@ -70,6 +126,11 @@ void for_each_task(const Recording& recording, const Visit& visit) {
 
 std::shared_ptr<const Task> replayable(std::shared_ptr<const Task> task) {
   return std::make_shared<ReplayableTask>(std::move(task));
+}
+
+const ValueWait* as_value_wait(const Task& task) {
+  const auto* wrapper = dynamic_cast<const ReplayableTask*>(&task);
+  return dynamic_cast<const ValueWait*>(wrapper ? &wrapper->wrapped() : &task);
 }
 
 std::shared_ptr<const Tasks> TaskGroup::tasks() const {
@@ -98,14 +159,9 @@ void replay(const std::shared_ptr<const Recording>& recording, Stream& stream) {
          "stream must be on device {}, where modelRI was captured, but is on device {}",
          recording->device, stream.device());
   }
-  if (Observers::any() && !is_captured(stream)) {
-    for_each_task(*recording, [&](const Task& task) {
-      Observers::notify(&Observer::submitted, stream.point(stream.end() + 1), task);
-    });
-  }
-  const auto run_all = [recording] {
-    for_each_task(*recording, [](const Task& task) { Stream::running()->execute(task); });
-  };
+  if (Observers::any() && !is_captured(stream))
+    announce(*recording, stream.point(stream.end() + 1));
+  const auto run_all = [recording] { Replay().run(*recording); };
   enqueue(stream, control_task("replay", run_all, recording->awaited_elsewhere));
 }
 

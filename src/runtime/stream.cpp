@@ -216,6 +216,11 @@ void Stream::finish_queued_work() {
   for (const auto& stream : Workers::snapshot()) stream->wait(stream->end());
 }
 
+void Stream::release_held_work() {
+  const Locked<Workers> workers;
+  for (const auto& stream : workers->streams) stream->release(stream->submitted_);
+}
+
 void Stream::keep_for_queued_work(const std::shared_ptr<const void>& resource) {
   const Locked<Workers> workers;
   for (const auto& stream : workers->streams) {

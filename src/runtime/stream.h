@@ -84,6 +84,9 @@ class Stream : public std::enable_shared_from_this<Stream> {
   /// Waits for every stream of the process, leaving faults pending.
   static void finish_queued_work();
 
+  /// Lets every stream run the tasks that its schedule holds back.
+  static void release_held_work();
+
   /// Keeps a resource alive until every task submitted so far, to any stream, has finished.
   static void keep_for_queued_work(const std::shared_ptr<const void>& resource);
 

@@ -1,12 +1,16 @@
 """Capture and replay, through torch.npu.graph."""
 
 import copy
+import json
 import os
+import time
 from pathlib import Path
 
 import pytest
 import torch
-import torch_npu  # noqa: F401
+import torch_npu
+
+from .programs import run_torch
 
 
 def capture(function):
@@ -67,31 +71,121 @@ def test_reading_a_value_during_a_capture_is_refused():
     assert (x + 1).item() == 2
 
 
-def test_a_task_group_is_updated_while_its_replay_waits():
-    x, result = torch.ones(4).npu(), torch.zeros(4).npu()
-    updated, updater = torch.npu.ExternalEvent(), torch.npu.Stream()
+def test_each_layer_of_a_replay_waits_for_its_update():
+    """As vllm-ascend decodes: the replay is launched first, and is then given the new lengths."""
+    torch.manual_seed(0)
+    query, key, value = (torch.randn(1, 4, length, 64).half() for length in (1, 32, 32))
+    on_card = [tensor.npu() for tensor in (query, key, value)]
+    outputs = [torch.empty_like(on_card[0]) for _ in range(3)]
+    log_sums = torch.empty(1, dtype=torch.half, device="npu")
+    events, updater = [torch.npu.ExternalEvent() for _ in outputs], torch.npu.Stream()
 
-    # torch_npu drops a wait for an event that it has never recorded.
-    updated.record()
-    updated.reset()
+    def attend(length, output):
+        torch_npu.npu_fused_infer_attention_score.out(
+            *on_card,
+            num_heads=4,
+            input_layout="BNSD",
+            scale=1 / 8,
+            actual_seq_lengths_kv=[length],
+            out=[output, log_sums],
+        )
 
-    def model():
+    def layer(event, output):
         stream = torch.npu.current_stream()
-        updated.wait(stream)
-        updated.reset(stream)
+        event.wait(stream)
+        event.reset(stream)
         torch.npu.graph_task_group_begin(stream)
-        torch.mul(x, 2, out=result)
+        attend(1, output)
         return torch.npu.graph_task_group_end(stream)
 
-    graph, group = capture(model)
-    for factor in (5, 7):
+    graph, groups = capture(lambda: list(map(layer, events, outputs)))
+    for step in range(2, 6):
+        lengths = [step, step + 10, step + 20]
+        updater.wait_stream(torch.npu.current_stream())
         graph.replay()
+        time.sleep(0.02)  # Time enough for a replay that does not wait to finish.
+        assert not torch.npu.current_stream().query()
         with torch.npu.stream(updater):
-            torch.npu.graph_task_update_begin(updater, group)
-            torch.mul(x, factor, out=result)
-            torch.npu.graph_task_update_end(updater)
-            updated.record(updater)
-        assert result.cpu().tolist() == [factor] * 4
+            for event, group, length, output in zip(events, groups, lengths, outputs):
+                torch.npu.graph_task_update_begin(updater, group)
+                attend(length, output)
+                torch.npu.graph_task_update_end(updater)
+                event.record(updater)
+        for length, output in zip(lengths, outputs):
+            expected = torch.nn.functional.scaled_dot_product_attention(
+                query.float(), key[:, :, :length].float(), value[:, :, :length].float()
+            )
+            torch.testing.assert_close(output.cpu().float(), expected, atol=2e-3, rtol=2e-3)
+
+
+UPDATED_PRODUCT = """
+x, result = torch.zeros(4).npu(), torch.zeros(4).npu()
+graph, updated, updater = torch.npu.NPUGraph(), torch.npu.ExternalEvent(), torch.npu.Stream()
+with torch.npu.graph(graph):
+    stream = torch.npu.current_stream()
+    updated.wait(stream)
+    updated.reset(stream)
+    torch.npu.graph_task_group_begin(stream)
+    torch.mul(x, 2, out=result)
+    group = torch.npu.graph_task_group_end(stream)
+
+def update(factor):
+    with torch.npu.stream(updater):
+        x.add_(1)
+        torch.npu.graph_task_update_begin(updater, group)
+        torch.mul(x, factor, out=result)
+        torch.npu.graph_task_update_end(updater)
+        updated.record(updater)
+
+for factor in (5, 7):
+    {order}
+    print(result[0].item())
+"""
+
+
+@pytest.mark.parametrize(
+    ("order", "settings"),
+    [
+        ("update(factor), graph.replay()", {"ASCEND_LAUNCH_BLOCKING": 1}),
+        ("graph.replay(), update(factor)", {"UNCANNY_CHECK": 1, "UNCANNY_SCHEDULE": "lazy"}),
+        ("graph.replay(), update(factor)", {"TASK_QUEUE_ENABLE": 1}),
+    ],
+    ids=["launch blocking", "checked and lazy", "task queue"],
+)
+def test_an_update_takes_effect_under_other_settings(order, settings):
+    result = run_torch(UPDATED_PRODUCT.format(order=order), **settings)
+    assert result.stdout.split() == ["5.0", "14.0"]
+
+
+def test_a_graph_waits_for_an_external_event_that_it_records_later_itself():
+    x, side, ready = torch.zeros(4).npu(), torch.npu.Stream(), torch.npu.ExternalEvent()
+
+    def model():
+        side.wait_stream(torch.npu.current_stream())
+        with torch.npu.stream(side):
+            ready.wait(side)
+            x.mul_(10)
+        x.add_(1)
+        ready.record()
+        torch.npu.current_stream().wait_stream(side)
+
+    graph, _ = capture(model)
+    graph.replay()
+    graph.replay()
+    assert x.cpu().tolist() == [110] * 4
+
+
+@pytest.mark.filterwarnings("ignore:calling NPUGraph")
+def test_a_dump_lists_the_captured_tasks(tmp_path):
+    x = torch.ones(3, 5).npu()
+    graph, _ = capture(lambda: (x * 2).exp())
+    graph.debug_dump(str(tmp_path / "graph.json"))
+    for name in ("graph.json", "graph.aligned.json"):
+        events = json.loads((tmp_path / name).read_text())
+        assert [event["name"] for event in events] == ["aclnnMuls", "aclnnExp"]
+        assert f"{x.data_ptr():#x}" in "".join(events[0]["args"]["Memory"])
+    with pytest.raises(RuntimeError, match="cannot be written"):
+        graph.debug_dump(str(tmp_path / "missing" / "graph.json"))
 
 
 def test_many_replays_do_not_grow_memory():

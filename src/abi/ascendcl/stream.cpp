@@ -17,7 +17,7 @@ using runtime::find_stream;
 /// The stream, for a call that concerns its progress.
 std::shared_ptr<runtime::Stream> running_stream(aclrtStream handle) {
   auto stream = find_stream(handle);
-  runtime::refuse_if_captured(*stream, "be waited for, as reading a result on the host does");
+  runtime::refuse_wait_if_captured(*stream);
   return stream;
 }
 
