@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "aicore/lanes.h"
+#include "base/choices.h"
 #include "kernels/elementwise/convert.h"
 #include "ops/core/scalar.h"
 
@@ -224,7 +225,14 @@ void compute(Operation operation, const int64_t* a, const int64_t* b, int64_t* o
 
 void convert(Element from, const void* source, Element to, void* target, int64_t count, int mode,
              float scale) {
-  const auto rounding = static_cast<Rounding>(mode);
+  const auto rounding = from_code<Rounding>("its rounding mode", mode,
+                                            {{0, "CAST_NONE", Rounding::None},
+                                             {1, "CAST_RINT", Rounding::NearestEven},
+                                             {2, "CAST_FLOOR", Rounding::Floor},
+                                             {3, "CAST_CEIL", Rounding::Ceiling},
+                                             {4, "CAST_ROUND", Rounding::NearestAway},
+                                             {5, "CAST_TRUNC", Rounding::Truncate},
+                                             {6, "CAST_ODD", Rounding::Odd}});
   const auto floats = [](Element element) {
     return element != Element::Int4 && is_floating(dtype_of(element));
   };

@@ -4,10 +4,10 @@
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
+#include <numeric>
 #include <utility>
 
 #include "aicore/fiber.h"
-#include "base/for_each.h"
 #include "base/integer_math.h"
 #include "base/log.h"
 #include "kernels/elementwise/convert.h"
@@ -17,12 +17,6 @@
 
 namespace uncanny::aicore {
 namespace {
-
-// machine.h is public and cannot name DType, which `dtype_of` casts to.
-#define UNCANNY_SAME_CODE(name) static_assert(static_cast<DType>(Element::name) == DType::name);
-UNCANNY_MAP(UNCANNY_SAME_CODE, Float32, Float16, Int8, Int32, UInt8, Int16, UInt16, UInt32, Int64,
-            UInt64, Float64, BFloat16)
-#undef UNCANNY_SAME_CODE
 
 thread_local Core* running = nullptr;
 
@@ -49,12 +43,13 @@ int64_t capacity_of(Memory memory) {
 }
 
 int64_t bits_of(Element element) {
-  return element == Element::Int4 ? 4 : 8 * size_of(static_cast<DType>(element));
+  return element == Element::Int4 ? 4 : 8 * size_of(dtype_of(element));
 }
 
 DType dtype_of(Element element) {
   require(element != Element::Int4, "only Cast and copies take int4b_t");
-  return static_cast<DType>(element);
+  // machine.h is public and cannot name DType. Both spell out aclDataType's codes.
+  return dtype_from_code(static_cast<int64_t>(element), "a tensor");
 }
 
 void combine_atomically(Atomic atomic, DType dtype, const void* source, void* target,
@@ -74,9 +69,11 @@ void combine_atomically(Atomic atomic, DType dtype, const void* source, void* ta
 }
 
 Core::Core() : fiber_(std::make_unique<Fiber>()) {
-  for (size_t memory = 0; memory < kMemories; ++memory) {
-    starts_[memory + 1] = starts_[memory] + capacity_of(static_cast<Memory>(memory));
+  using enum Memory;
+  for (const Memory memory : {Global, Unified, L1, L0A, L0B, L0C, BiasTable}) {
+    starts_.at(static_cast<size_t>(memory) + 1) = capacity_of(memory);
   }
+  std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
   storage_ = static_cast<std::byte*>(std::aligned_alloc(1024, starts_.back()));
   if (storage_ == nullptr) throw std::bad_alloc();
   // A card's buffers hold leftovers, and a kernel must not pass for finding zeros there.

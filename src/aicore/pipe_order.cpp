@@ -9,6 +9,10 @@ namespace {
 
 constexpr int64_t kShadowed = 32;
 
+constexpr std::array kEachPipe = {Pipe::Scalar, Pipe::Vector, Pipe::Cube, Pipe::Mte1,
+                                  Pipe::Mte2,   Pipe::Mte3,   Pipe::Fix};
+static_assert(kEachPipe.size() == kPipes);
+
 size_t index_of(Pipe pipe) { return static_cast<size_t>(pipe); }
 
 void join(Clock& clock, const Clock& other) {
@@ -67,8 +71,7 @@ void PipeOrder::access(int64_t offset, int64_t bytes, bool writes) {
     Shadow& shadow = shadows_[block];
     follow(shadow.writer, shadow.write, true, writes);
     if (writes) {
-      for (int pipe = 0; pipe < kPipes; ++pipe)
-        follow(static_cast<Pipe>(pipe), shadow.reads[pipe], false, true);
+      for (const Pipe pipe : kEachPipe) follow(pipe, shadow.reads[index_of(pipe)], false, true);
       shadow = {now, pipe_};
     } else {
       shadow.reads[index_of(pipe_)] = now;

@@ -7,6 +7,7 @@
 
 #include "aicore/arithmetic.h"
 #include "aicore/lanes.h"
+#include "base/choices.h"
 #include "base/integer_math.h"
 #include "kernels/elementwise/convert.h"
 
@@ -212,7 +213,11 @@ class Folder {
     const int64_t size = size_of(dtype);
     core_.info.reduced = result.value;
     core_.info.reduced_index = result.index;
-    const auto order = static_cast<Order>(call_.mode);
+    const auto order = from_code<Order>("its order", call_.mode,
+                                        {{0, "ORDER_VALUE_INDEX", Order::ValueIndex},
+                                         {1, "ORDER_INDEX_VALUE", Order::IndexValue},
+                                         {2, "ORDER_ONLY_VALUE", Order::OnlyValue},
+                                         {3, "ORDER_ONLY_INDEX", Order::OnlyIndex}});
     const int64_t bytes = order == Order::OnlyValue || order == Order::OnlyIndex ? size : 2 * size;
     std::byte* out = core_.write(call_.operands[0], result.place * bytes, bytes);
     std::byte* value = order == Order::IndexValue ? out + size : out;

@@ -13,11 +13,15 @@ struct Traits {
   int size = 0;
   Category category = Category::Bool;
   bool is_unsigned = false;
+  std::optional<DType> dtype;  ///< Nothing for a code that is none of ours.
 };
 
 constexpr auto kTraits = [] {
   std::array<Traits, static_cast<size_t>(DType::Complex32) + 1> table;
-  const auto set = [&](DType dtype, Traits traits) { table[static_cast<size_t>(dtype)] = traits; };
+  const auto set = [&](DType dtype, Traits traits) {
+    traits.dtype = dtype;
+    table[static_cast<size_t>(dtype)] = traits;
+  };
   set(DType::Bool, {"DT_BOOL", 1, Category::Bool});
   set(DType::Int8, {"DT_INT8", 1, Category::Integer});
   set(DType::Int16, {"DT_INT16", 2, Category::Integer});
@@ -50,8 +54,7 @@ DType promote_integers(DType a, DType b) {
 }  // namespace
 
 std::optional<DType> find_dtype(int64_t code) {
-  if (code < 0 || code >= std::ssize(kTraits) || kTraits[code].size == 0) return std::nullopt;
-  return static_cast<DType>(code);
+  return code >= 0 && code < std::ssize(kTraits) ? kTraits[code].dtype : std::nullopt;
 }
 
 DType dtype_from_code(int64_t code, std::string_view argument) {

@@ -11,8 +11,11 @@ namespace {
 
 LogLevel level_from_settings() {
   try {
-    return static_cast<LogLevel>(choice_setting("UNCANNY_LOG", {"off", "warning", "info", "trace"})
-                                     .value_or(static_cast<size_t>(LogLevel::Warning)));
+    using enum LogLevel;
+    return choice_setting<LogLevel>(
+               "UNCANNY_LOG",
+               {{"off", Off}, {"warning", Warning}, {"info", Info}, {"trace", Trace}})
+        .value_or(Warning);
   } catch (const Error& error) {
     // Errors are themselves logged, so this one cannot be raised.
     write_log_line(error.what());

@@ -39,9 +39,14 @@ std::optional<int64_t> integer_setting(const char* name, int64_t least, int64_t 
 }
 
 std::optional<bool> flag_setting(const char* name) {
-  const auto choice = choice_setting(name, {"0", "1", "off", "on", "false", "true", "no", "yes"});
-  if (!choice) return std::nullopt;
-  return *choice % 2 == 1;
+  return choice_setting<bool>(name, {{"0", false},
+                                     {"1", true},
+                                     {"off", false},
+                                     {"on", true},
+                                     {"false", false},
+                                     {"true", true},
+                                     {"no", false},
+                                     {"yes", true}});
 }
 
 std::optional<uint64_t> size_setting(const char* name) {
@@ -54,20 +59,6 @@ std::optional<uint64_t> size_setting(const char* name) {
   require(error == std::errc() && power && bytes >= 0 && bytes <= 0x1p50,
           "{} must be a size such as 512M or 32GiB, at most 1024 TiB, but is \"{}\"", name, *text);
   return static_cast<uint64_t>(bytes);
-}
-
-std::optional<size_t> choice_setting(const char* name,
-                                     std::initializer_list<std::string_view> choices) {
-  const auto text = text_setting(name);
-  if (!text) return std::nullopt;
-  std::string allowed;
-  size_t position = 0;
-  for (const std::string_view choice : choices) {
-    if (to_lower(choice) == to_lower(*text)) return position;
-    append_item(allowed, choice);
-    ++position;
-  }
-  refuse("{} must be one of {}, but is \"{}\"", name, allowed, *text);
 }
 
 }  // namespace uncanny

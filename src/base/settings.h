@@ -6,7 +6,8 @@
 #include <initializer_list>
 #include <optional>
 #include <string>
-#include <string_view>
+
+#include "base/choices.h"
 
 namespace uncanny {
 
@@ -21,8 +22,12 @@ std::optional<bool> flag_setting(const char* name);
 /// A number of bytes, with an optional binary unit: 512M, 1.5GB, 32 GiB.
 std::optional<uint64_t> size_setting(const char* name);
 
-/// The position of the value among `choices`, whatever its case.
-std::optional<size_t> choice_setting(const char* name,
-                                     std::initializer_list<std::string_view> choices);
+/// The value of the choice that the variable names, whatever its case. Names are in lower case.
+template <class T>
+std::optional<T> choice_setting(const char* name, std::initializer_list<Named<T>> choices) {
+  const std::optional<std::string> text = text_setting(name);
+  if (!text) return std::nullopt;
+  return from_name(name, to_lower(*text), choices);
+}
 
 }  // namespace uncanny

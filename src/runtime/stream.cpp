@@ -82,9 +82,9 @@ class RunScope {
 
 Schedule schedule_setting() {
   static const Schedule schedule = [] {
-    if (const auto choice = choice_setting("UNCANNY_SCHEDULE", {"eager", "lazy"})) {
-      return static_cast<Schedule>(*choice);
-    }
+    const auto choice = choice_setting<Schedule>(
+        "UNCANNY_SCHEDULE", {{"eager", Schedule::Eager}, {"lazy", Schedule::Lazy}});
+    if (choice) return *choice;
     return flag_setting("UNCANNY_CHECK").value_or(false) ? Schedule::Delayed : Schedule::Eager;
   }();
   return schedule;

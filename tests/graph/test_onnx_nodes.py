@@ -13,7 +13,6 @@ from pathlib import Path
 import in_process
 import numpy as np
 import onnx
-import pytest
 from onnx.backend.test.loader import load_model_tests
 from onnx_models import FP32, reference
 
@@ -88,7 +87,6 @@ def all_outcomes():
         }
 
 
-@pytest.mark.slow
 def test_node_cases():
     outcomes = all_outcomes()
     listed = dict(line.split(" ", 1) for line in OUTCOMES.read_text().splitlines()[1:])

@@ -3,6 +3,7 @@
 
 #include "abi/entry.h"
 #include "acl/acl_rt.h"
+#include "base/choices.h"
 #include "runtime/context.h"
 #include "runtime/recording.h"
 
@@ -12,10 +13,14 @@ namespace {
 using runtime::find_stream;
 using runtime::Recording;
 
+constexpr Coded<runtime::CaptureMode> kCaptureModes[] = {
+    {ACL_MODEL_RI_CAPTURE_MODE_GLOBAL, "global", runtime::CaptureMode::AllThreads},
+    {ACL_MODEL_RI_CAPTURE_MODE_THREAD_LOCAL, "thread-local", runtime::CaptureMode::ThisThread},
+    {ACL_MODEL_RI_CAPTURE_MODE_RELAXED, "relaxed", runtime::CaptureMode::NoThread},
+};
+
 runtime::CaptureMode capture_mode(aclmdlRICaptureMode mode) {
-  require(mode >= ACL_MODEL_RI_CAPTURE_MODE_GLOBAL && mode <= ACL_MODEL_RI_CAPTURE_MODE_RELAXED,
-          "mode must be an aclmdlRICaptureMode, but is {}", static_cast<int>(mode));
-  return static_cast<runtime::CaptureMode>(mode);
+  return from_code<runtime::CaptureMode>("mode", mode, kCaptureModes);
 }
 
 }  // namespace
@@ -41,7 +46,7 @@ ACL_ENTRY(aclmdlRICaptureEnd, (aclrtStream, stream), (aclmdlRI*, modelRI)) {
 
 ACL_ENTRY(aclmdlRICaptureThreadExchangeMode, (aclmdlRICaptureMode*, mode)) {
   const auto previous = runtime::exchange_thread_mode(capture_mode(POINTEE(mode)));
-  *mode = static_cast<aclmdlRICaptureMode>(previous);
+  *mode = static_cast<aclmdlRICaptureMode>(code_of<runtime::CaptureMode>(previous, kCaptureModes));
 }
 
 ACL_ENTRY(aclmdlRIGetId, (aclmdlRI, modelRI), (uint32_t*, modelRIId)) {

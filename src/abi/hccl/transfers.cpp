@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "abi/hccl/entry.h"
+#include "base/choices.h"
 #include "collectives/call.h"
 
 namespace uncanny::abi {
@@ -56,10 +57,13 @@ struct Builder : Collective {
   int me() const { return communicator->rank(); }
 
   void reduce_by(HcclReduceOp op) {
-    require(op >= HCCL_REDUCE_SUM && op <= HCCL_REDUCE_MIN,
-            "op must be sum, prod, max or min (0 to 3), but is {}", static_cast<int>(op));
+    using enum collectives::Reduction;
+    reduction = from_code<collectives::Reduction>("op", op,
+                                                  {{HCCL_REDUCE_SUM, "sum", Sum},
+                                                   {HCCL_REDUCE_PROD, "prod", Product},
+                                                   {HCCL_REDUCE_MAX, "max", Maximum},
+                                                   {HCCL_REDUCE_MIN, "min", Minimum}});
     require(dtype != DType::UInt64, "a reduction is not implemented for {}", dtype);
-    reduction = static_cast<collectives::Reduction>(op);
   }
 
   /// Sets the root, and returns whether it is this rank.

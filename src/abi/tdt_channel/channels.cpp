@@ -5,6 +5,7 @@
 #include "abi/ascendcl/timeout.h"
 #include "abi/entry.h"
 #include "acl/acl_tdt.h"
+#include "base/choices.h"
 #include "runtime/channel.h"
 #include "runtime/machine.h"
 
@@ -63,20 +64,24 @@ acltdtChannelHandle* open_channel(uint32_t device, const char* name, size_t capa
   return new_handle<acltdtChannelHandle*>(std::move(opening));
 }
 
+constexpr Coded<ChannelItem::Kind> kItemKinds[] = {
+    {ACL_TENSOR_DATA_TENSOR, "a tensor", ChannelItem::Kind::Tensor},
+    {ACL_TENSOR_DATA_END_OF_SEQUENCE, "the end", ChannelItem::Kind::EndOfSequence},
+    {ACL_TENSOR_DATA_ABNORMAL, "abnormal", ChannelItem::Kind::Abnormal},
+};
+
 }  // namespace
 
 ACL_VALUE_ENTRY(acltdtDataItem*, nullptr, acltdtCreateDataItem, (acltdtTensorType, tdtType),
                 (const int64_t*, dims), (size_t, dimNum), (aclDataType, dataType), (void*, data),
                 (size_t, size)) {
-  require(tdtType >= ACL_TENSOR_DATA_TENSOR && tdtType <= ACL_TENSOR_DATA_ABNORMAL,
-          "tdtType must be from 0 to 2, but is {}", static_cast<int>(tdtType));
+  const auto kind = from_code<ChannelItem::Kind>("tdtType", tdtType, kItemKinds);
   require(dimNum <= Dims::kCapacity, "dimNum must be at most {}, but is {}", Dims::kCapacity,
           dimNum);
   if (dimNum > 0) require_pointer(dims, "dims");
   if (size > 0) require_pointer(data, "data");
-  return new_handle<acltdtDataItem*>(std::make_shared<Item>(
-      Item{{static_cast<ChannelItem::Kind>(tdtType), dataType, Dims(std::span(dims, dimNum))},
-           {static_cast<std::byte*>(data), size}}));
+  return new_handle<acltdtDataItem*>(std::make_shared<Item>(Item{
+      {kind, dataType, Dims(std::span(dims, dimNum))}, {static_cast<std::byte*>(data), size}}));
 }
 
 ACL_ENTRY(acltdtDestroyDataItem, (acltdtDataItem*, dataItem)) {
@@ -85,7 +90,8 @@ ACL_ENTRY(acltdtDestroyDataItem, (acltdtDataItem*, dataItem)) {
 
 ACL_VALUE_ENTRY(acltdtTensorType, ACL_TENSOR_DATA_UNDEFINED, acltdtGetTensorTypeFromItem,
                 (const acltdtDataItem*, dataItem)) {
-  return static_cast<acltdtTensorType>(item_of(dataItem)->contents.kind);
+  return static_cast<acltdtTensorType>(
+      code_of<ChannelItem::Kind>(item_of(dataItem)->contents.kind, kItemKinds));
 }
 
 ACL_VALUE_ENTRY(aclDataType, ACL_DT_UNDEFINED, acltdtGetDataTypeFromItem,

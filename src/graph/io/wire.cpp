@@ -34,6 +34,14 @@ std::string_view take_bytes(std::string_view& rest, uint64_t count) {
   return taken;
 }
 
+Encoding encoding_of(uint64_t tag) {
+  using enum Encoding;
+  for (const Encoding encoding : {Varint, Bytes, Fixed32, Fixed64}) {
+    if (static_cast<uint64_t>(encoding) == (tag & 7)) return encoding;
+  }
+  malformed("a field has an unknown encoding");
+}
+
 void expect(const Field& field, Encoding encoding) {
   if (field.encoding != encoding) malformed(format("field {} has the wrong type", field.number));
 }
@@ -85,7 +93,7 @@ Fields& Fields::operator++() {
   const std::string_view start = rest_;
   const uint64_t tag = take_varint(rest_);
   field_.number = tag >> 3;
-  field_.encoding = static_cast<Encoding>(tag & 7);
+  field_.encoding = encoding_of(tag);
   if (field_.number == 0) malformed("a field has the number 0");
   switch (field_.encoding) {
     case Encoding::Varint:
@@ -100,8 +108,6 @@ Fields& Fields::operator++() {
     case Encoding::Bytes:
       field_.payload = take_bytes(rest_, take_varint(rest_));
       break;
-    default:
-      malformed("a field has an unknown encoding");
   }
   field_.whole = start.substr(0, start.size() - rest_.size());
   return *this;

@@ -1,6 +1,5 @@
 #include "graph/ir/graph.h"
 
-#include <array>
 #include <utility>
 
 #include "base/error.h"
@@ -12,10 +11,25 @@ namespace {
 using Kind = Attribute::Kind;
 
 std::string_view describe(Kind kind) {
-  constexpr std::array kWords{
-      "an integer",        "a number",        "text",     "a list of integers",
-      "a list of numbers", "a list of texts", "a tensor", "a graph"};
-  return kWords.at(static_cast<size_t>(kind));
+  switch (kind) {
+    case Kind::Integer:
+      return "an integer";
+    case Kind::Real:
+      return "a number";
+    case Kind::Text:
+      return "text";
+    case Kind::Integers:
+      return "a list of integers";
+    case Kind::Reals:
+      return "a list of numbers";
+    case Kind::Texts:
+      return "a list of texts";
+    case Kind::Tensor:
+      return "a tensor";
+    case Kind::Subgraph:
+      return "a graph";
+  }
+  internal_error("an attribute is of no kind");
 }
 
 bool is_list(Kind kind) {
@@ -61,15 +75,13 @@ std::string_view Attributes::text(std::string_view name, std::string_view fallba
   return has(name) ? get(name, Kind::Text).texts.at(0) : fallback;
 }
 
-int Attributes::choice(std::string_view name,
-                       std::initializer_list<std::string_view> choices) const {
+std::string_view Attributes::one_of(std::string_view name,
+                                    std::initializer_list<std::string_view> choices) const {
   const std::string_view given = text(name, *choices.begin());
   std::string list;
-  int position = 0;
   for (const std::string_view choice : choices) {
-    if (choice == given) return position;
+    if (choice == given) return given;
     append_item(list, choice);
-    ++position;
   }
   refuse("the attribute {} must be one of {}, but is {:?}", name, list, given);
 }

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/choices.h"
 #include "graph/ir/array.h"
 
 namespace uncanny::graph {
@@ -48,8 +49,16 @@ class Attributes {
   float real(std::string_view name, float fallback) const;
   std::string_view text(std::string_view name, std::string_view fallback = {}) const;
 
-  /// The position of the text among `choices`. The first one is the default.
-  int choice(std::string_view name, std::initializer_list<std::string_view> choices) const;
+  /// The value of the choice that the text names. The first is the default.
+  template <class T>
+  T choice(std::string_view name, std::initializer_list<Named<T>> choices) const {
+    return from_name(uncanny::format("the attribute {}", name), text(name, choices.begin()->name),
+                     choices);
+  }
+
+  /// The text, which must be among `choices`. The first is the default.
+  std::string_view one_of(std::string_view name,
+                          std::initializer_list<std::string_view> choices) const;
 
   /// Empty if missing.
   const Ints& integers(std::string_view name) const;

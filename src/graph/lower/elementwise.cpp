@@ -57,12 +57,12 @@ void test_infinity(Site& s) {
 
 void shift(Site& s) {
   require(s.attributes.has("direction"), "the attribute direction is missing");
-  lower_binary(s,
-               s.attributes.choice("direction", {"LEFT", "RIGHT"}) == 0 ? shift_left : shift_right);
+  lower_binary(
+      s, s.attributes.one_of("direction", {"LEFT", "RIGHT"}) == "LEFT" ? shift_left : shift_right);
 }
 
 Expr gelu_of(Site& s) {
-  const bool exact = s.attributes.choice("approximate", {"none", "tanh"}) == 0;
+  const bool exact = s.attributes.one_of("approximate", {"none", "tanh"}) == "none";
   return exact ? gelu(s.expr(0)) : gelu_tanh(s.expr(0));
 }
 

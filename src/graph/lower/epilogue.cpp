@@ -26,7 +26,7 @@ bool describe_activation(const Graph& graph, const Node& node, Attributes& fused
   } else if (name == "LeakyRelu") {
     fused.set_real("activation_slope", node.attributes.real("alpha", 0.01F));
   } else if (name == "Gelu") {
-    if (node.attributes.choice("approximate", {"none", "tanh"}) == 1) name = "GeluTanh";
+    if (node.attributes.one_of("approximate", {"none", "tanh"}) == "tanh") name = "GeluTanh";
   } else if (name == "Swish") {
     if (node.attributes.real("alpha", 1) != 1) return false;
   } else if (name != "Relu" && name != "Sigmoid" && name != "Tanh" && name != "HardSwish") {
@@ -37,12 +37,20 @@ bool describe_activation(const Graph& graph, const Node& node, Attributes& fused
 }
 
 ops::Activation activation_of(const Attributes& fused) {
-  // In the order of Activation::Kind.
-  const int kind =
-      fused.choice(kActivationAttribute, {"None", "Relu", "ClipByValue", "LeakyRelu", "Sigmoid",
-                                          "Tanh", "Swish", "HardSwish", "Gelu", "GeluTanh"});
-  return {static_cast<ops::Activation::Kind>(kind), fused.real("activation_low", 0),
-          fused.real("activation_high", 0), fused.real("activation_slope", 0)};
+  using enum ops::Activation::Kind;
+  const auto kind =
+      fused.choice<ops::Activation::Kind>(kActivationAttribute, {{"None", None},
+                                                                 {"Relu", Relu},
+                                                                 {"ClipByValue", Clamp},
+                                                                 {"LeakyRelu", LeakyRelu},
+                                                                 {"Sigmoid", Sigmoid},
+                                                                 {"Tanh", Tanh},
+                                                                 {"Swish", Silu},
+                                                                 {"HardSwish", HardSwish},
+                                                                 {"Gelu", Gelu},
+                                                                 {"GeluTanh", GeluTanh}});
+  return {kind, fused.real("activation_low", 0), fused.real("activation_high", 0),
+          fused.real("activation_slope", 0)};
 }
 
 }  // namespace uncanny::graph

@@ -63,6 +63,12 @@ void lower_binary(Site& site, Binary function) {
   site.set(0, function(a, site.expr(1)));
 }
 
+GridPadding grid_padding_of(const Attributes& attributes) {
+  return attributes.choice<GridPadding>("padding_mode", {{"zeros", GridPadding::Zeros},
+                                                         {"border", GridPadding::Border},
+                                                         {"reflection", GridPadding::Reflection}});
+}
+
 DType destination_type(const Site& site, std::optional<DType> fallback) {
   if (fallback && !site.attributes.has("dst_type")) return *fallback;
   return dtype_from_code(site.attributes.integer("dst_type"), "dst_type");

@@ -6,6 +6,7 @@
 #include "ops/core/math.h"
 #include "ops/core/reduce.h"
 #include "ops/core/step.h"
+#include "ops/resampling/grid_sample.h"
 
 namespace uncanny::graph {
 
@@ -51,6 +52,9 @@ template <Binary function>
 void binary(Site& site) {
   lower_binary(site, function);
 }
+
+/// What the attribute padding_mode of a grid sampler names.
+GridPadding grid_padding_of(const Attributes& attributes);
 
 /// The type that the attribute dst_type names.
 DType destination_type(const Site& site, std::optional<DType> fallback = std::nullopt);

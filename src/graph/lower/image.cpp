@@ -12,18 +12,24 @@ namespace uncanny::graph {
 namespace {
 
 ResizeMethod resize_method(const Attributes& attributes) {
-  // Each list of choices is in the order of its enumeration, but for the default rounding.
-  constexpr NearestRounding kRoundings[] = {NearestRounding::PreferFloor,
-                                            NearestRounding::PreferCeil, NearestRounding::Floor,
-                                            NearestRounding::Ceil};
-  return {.interpolation =
-              static_cast<Interpolation>(attributes.choice("mode", {"nearest", "linear", "cubic"})),
-          .coordinates = static_cast<CoordinateMode>(attributes.choice(
-              "coordinate_transformation_mode",
-              {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "tf_half_pixel_for_nn",
-               "asymmetric", "align_corners", "tf_crop_and_resize"})),
-          .rounding = kRoundings[attributes.choice(
-              "nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"})],
+  using enum Interpolation;
+  using enum CoordinateMode;
+  using enum NearestRounding;
+  return {.interpolation = attributes.choice<Interpolation>(
+              "mode", {{"nearest", Nearest}, {"linear", Linear}, {"cubic", Cubic}}),
+          .coordinates = attributes.choice<CoordinateMode>(
+              "coordinate_transformation_mode", {{"half_pixel", HalfPixel},
+                                                 {"half_pixel_symmetric", HalfPixelSymmetric},
+                                                 {"pytorch_half_pixel", PytorchHalfPixel},
+                                                 {"tf_half_pixel_for_nn", TfHalfPixelForNn},
+                                                 {"asymmetric", Asymmetric},
+                                                 {"align_corners", AlignCorners},
+                                                 {"tf_crop_and_resize", TfCropAndResize}}),
+          .rounding = attributes.choice<NearestRounding>("nearest_mode",
+                                                         {{"round_prefer_floor", PreferFloor},
+                                                          {"round_prefer_ceil", PreferCeil},
+                                                          {"floor", Floor},
+                                                          {"ceil", Ceil}}),
           .cubic_coefficient = attributes.real("cubic_coeff_a", -0.75F),
           .antialias = attributes.flag("antialias"),
           .exclude_outside = attributes.flag("exclude_outside"),
@@ -38,18 +44,19 @@ int64_t whole_length(double length) {
 void resize_to_sizes(Site& s, const Dims& axes, std::vector<ResizeAxis>& targets) {
   const Dims sizes = dims_input(s, 3);
   require(sizes.size() == axes.size(), "sizes must have {} values, but is {}", axes.size(), sizes);
-  const int policy =
-      s.attributes.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
-  double scale = policy == 1 ? HUGE_VAL : 0;
+  const std::string_view policy =
+      s.attributes.one_of("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
+  double scale = policy == "not_larger" ? HUGE_VAL : 0;
   for (int i = 0; i < axes.size(); ++i) {
     const double ratio = static_cast<double>(sizes[i]) / static_cast<double>(targets[axes[i]].size);
-    scale = policy == 1 ? std::min(scale, ratio) : std::max(scale, ratio);
+    scale = policy == "not_larger" ? std::min(scale, ratio) : std::max(scale, ratio);
   }
   for (int i = 0; i < axes.size(); ++i) {
     ResizeAxis& target = targets[axes[i]];
-    if (policy != 0) target.scale = scale;
-    target.size = policy == 0 ? checked_length(sizes[i], "a size")
-                              : whole_length(scale * static_cast<double>(target.size) + 0.5);
+    if (policy != "stretch") target.scale = scale;
+    target.size = policy == "stretch"
+                      ? checked_length(sizes[i], "a size")
+                      : whole_length(scale * static_cast<double>(target.size) + 0.5);
   }
 }
 
@@ -98,12 +105,11 @@ void resize_image(Site& s) {
 }
 
 void sample_grid(Site& s) {
-  constexpr Interpolation kModes[] = {Interpolation::Linear, Interpolation::Nearest,
-                                      Interpolation::Cubic};
-  const GridSampling sampling{kModes[s.attributes.choice("mode", {"linear", "nearest", "cubic"})],
-                              static_cast<GridPadding>(s.attributes.choice(
-                                  "padding_mode", {"zeros", "border", "reflection"})),
-                              s.attributes.flag("align_corners")};
+  using enum Interpolation;
+  const GridSampling sampling{
+      s.attributes.choice<Interpolation>(
+          "mode", {{"linear", Linear}, {"nearest", Nearest}, {"cubic", Cubic}}),
+      grid_padding_of(s.attributes), s.attributes.flag("align_corners")};
   s.set(0, grid_sample(s.tensor(0), s.tensor(1), sampling));
 }
 
@@ -114,14 +120,14 @@ void make_affine_grid(Site& s) {
 
 void align_regions(Site& s) {
   const Attributes& attributes = s.attributes;
-  const bool aligned =
-      attributes.choice("coordinate_transformation_mode", {"half_pixel", "output_half_pixel"}) == 0;
+  const bool aligned = attributes.one_of("coordinate_transformation_mode",
+                                         {"half_pixel", "output_half_pixel"}) == "half_pixel";
   const RoiSampling sampling{.height = attributes.integer("output_height", 1),
                              .width = attributes.integer("output_width", 1),
                              .spatial_scale = attributes.real("spatial_scale", 1),
                              .samples = attributes.integer("sampling_ratio", 0),
                              .edges = aligned ? BoxEdges::Aligned : BoxEdges::Plain,
-                             .takes_largest = attributes.choice("mode", {"avg", "max"}) == 1};
+                             .takes_largest = attributes.one_of("mode", {"avg", "max"}) == "max"};
   const Tensor x = s.tensor(0);
   const Tensor rois =
       cat({eval(s.tensor(2), x.dtype).unsqueeze(1), dense(s.tensor(1), x.dtype)}, 1);

@@ -24,9 +24,11 @@ void gather_coordinates(Site& s) {
 
 /// A copy of the first input, updated with the third where `choose` says.
 void scatter(Site& s, FunctionRef<Selection(const Tensor& table)> choose) {
-  // In the order of Combine.
-  const auto combine =
-      static_cast<Combine>(s.attributes.choice("reduction", {"none", "add", "mul", "max", "min"}));
+  const auto combine = s.attributes.choice<Combine>("reduction", {{"none", Combine::Replace},
+                                                                  {"add", Combine::Add},
+                                                                  {"mul", Combine::Multiply},
+                                                                  {"max", Combine::Maximum},
+                                                                  {"min", Combine::Minimum}});
   const Tensor result = eval(s.expr(0));
   const Selection selection = choose(result);
   require_shape(s.tensor(2), selection.shape());
@@ -49,7 +51,7 @@ void update_cache(Site& s) {
   require_rank(update, cache.rank());
   Expr index = positions(update.shape[axis], axis, cache.rank());
   if (s.has(2)) index = index + along(s.tensor(2), 0, cache.rank());
-  if (s.attributes.choice("mode", {"linear", "circular"}) == 1) {
+  if (s.attributes.one_of("mode", {"linear", "circular"}) == "circular") {
     index = ops::remainder(index, cache.shape[axis]);
   }
   scatter_into(cache, axis, eval(index).expand(update.shape), update);

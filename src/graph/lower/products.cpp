@@ -85,7 +85,7 @@ void causal_convolution(Site& s) {
   require_shape(past, x.shape.with(2, history));
   const Tensor all = cat({dense(past, x.dtype), x}, 2);
   Epilogue epilogue{.bias = s.optional(kBias)};
-  if (s.attributes.choice("activation", {"none", "silu", "swish"}) != 0) {
+  if (s.attributes.one_of("activation", {"none", "silu", "swish"}) != "none") {
     epilogue.activation.kind = Activation::Kind::Silu;
   }
   const ConvolutionOptions options{.dilation = {dilation}, .groups = x.shape[1]};

@@ -171,9 +171,9 @@ void negative_likelihood(Site& s, const Tensor& log_probabilities) {
   const Expr weight = where(counts, s.has(2) ? Expr(index_select(s.tensor(2), 0, target)) : 1.0, 0);
   const Expr loss =
       where(counts, -gather(log_probabilities, 1, target.unsqueeze(1)).squeeze(1) * weight, 0);
-  const int reduction = s.attributes.choice("reduction", {"mean", "sum", "none"});
-  Expr result = reduction == 2 ? loss : sum(loss, all_axes(loss));
-  if (reduction == 0) result = result / sum(weight, all_axes(weight));
+  const std::string_view reduction = s.attributes.one_of("reduction", {"mean", "sum", "none"});
+  Expr result = reduction == "none" ? loss : sum(loss, all_axes(loss));
+  if (reduction == "mean") result = result / sum(weight, all_axes(weight));
   s.set(0, cast(result, log_probabilities.dtype));
 }
 

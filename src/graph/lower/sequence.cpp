@@ -98,7 +98,7 @@ RecurrentResult run_unrolled(Recurrence kind, const RecurrentLayer& layer) {
 }
 
 void require_usual_cell(const Site& s, Recurrence kind) {
-  const size_t per_direction = 1 + static_cast<size_t>(kind);
+  const size_t per_direction = kind == Recurrence::Lstm ? 3 : (kind == Recurrence::Gru ? 2 : 1);
   const std::vector<std::string>& names = s.attributes.texts("activations");
   for (size_t i = 0; i < names.size(); ++i) {
     const bool is_gate = kind != Recurrence::Plain && i % per_direction == 0;
@@ -112,14 +112,15 @@ void require_usual_cell(const Site& s, Recurrence kind) {
 /// The inputs are x, the two weights, the biases, the lengths, and the initial states.
 void lower_recurrence(Site& s, Recurrence kind) {
   require_usual_cell(s, kind);
-  const int direction = s.attributes.choice("direction", {"forward", "reverse", "bidirectional"});
+  const std::string_view direction =
+      s.attributes.one_of("direction", {"forward", "reverse", "bidirectional"});
   const bool batch_first = s.attributes.flag("layout");
   const auto time_first = [&](const Tensor& x) { return batch_first ? x.transpose(0, 1) : x; };
   for (const int index : {0, 1, 2}) require_rank(s.tensor(index), 3);
   const Tensor x = time_first(s.tensor(0));
 
   Tensors outputs, hiddens, cells;
-  for (int way = 0; way < (direction == 2 ? 2 : 1); ++way) {
+  for (int way = 0; way < (direction == "bidirectional" ? 2 : 1); ++way) {
     const auto state = [&](int index) {
       return s.has(index) ? time_first(s.tensor(index)).select(0, way) : Tensor{};
     };
@@ -135,7 +136,7 @@ void lower_recurrence(Site& s, Recurrence kind) {
                     reorder_gates(s.tensor(2).select(0, way), kind), bias(0), bias(1)},
         .initial = {state(5), kind == Recurrence::Lstm ? state(6) : Tensor{}},
         .active = s.has(4) ? eval(iota(x.shape[0]).unsqueeze(1) < s.tensor(4)) : Tensor{},
-        .reverse = direction == 1 || way == 1};
+        .reverse = direction == "reverse" || way == 1};
     const bool in_library = kind == Recurrence::Lstm ||
                             (kind == Recurrence::Gru && s.attributes.flag("linear_before_reset"));
     const RecurrentResult result = in_library ? run_recurrent(layer) : run_unrolled(kind, layer);

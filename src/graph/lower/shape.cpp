@@ -121,8 +121,11 @@ void tile(Site& s) {
 }
 
 void padding(Site& s) {
-  // After the first, in the order of Border.
-  const int mode = s.attributes.choice("mode", {"constant", "reflect", "edge", "wrap"});
+  const auto border =
+      s.attributes.choice<std::optional<Border>>("mode", {{"constant", std::nullopt},
+                                                          {"reflect", Border::Reflect},
+                                                          {"edge", Border::Replicate},
+                                                          {"wrap", Border::Wrap}});
   const int rank = s.shape(0).size();
   const Ints amounts = s.integers(1);
   const Dims axes = s.has(3) ? wrap_axes(dims_input(s, 3), rank) : axis_range(0, rank);
@@ -137,7 +140,7 @@ void padding(Site& s) {
     after[axes[i]] = checked_length(amounts[axes.size() + i], "a pad", -INT32_MAX);
   }
   const Tensor x = s.tensor(0);
-  if (mode == 0) return s.set(0, pad(x, before, after, value));
+  if (!border) return s.set(0, pad(x, before, after, value));
   // Unlike PyTorch, ONNX crops before it pads.
   Dims crop_before = before;
   Dims crop_after = after;
@@ -146,8 +149,7 @@ void padding(Site& s) {
   const bool crops = crop_before != Dims::filled(rank, 0) || crop_after != crop_before;
   for (int64_t& amount : before) amount = std::max<int64_t>(amount, 0);
   for (int64_t& amount : after) amount = std::max<int64_t>(amount, 0);
-  s.set(0, pad_border(crops ? pad(x, crop_before, crop_after) : x, before, after,
-                      static_cast<Border>(mode - 1)));
+  s.set(0, pad_border(crops ? pad(x, crop_before, crop_after) : x, before, after, *border));
 }
 
 void centre_crop_pad(Site& s) {
@@ -171,7 +173,7 @@ struct Blocks {
   explicit Blocks(Site& s)
       : x(s.tensor(0)),
         side(checked_length(s.attributes.integer("blocksize"), "blocksize", 1)),
-        depth_last(s.attributes.choice("mode", {"DCR", "CRD"}) == 0) {
+        depth_last(s.attributes.one_of("mode", {"DCR", "CRD"}) == "DCR") {
     require_rank(x, 4);
   }
 

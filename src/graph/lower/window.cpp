@@ -17,8 +17,10 @@ enum class AutoPad : uint8_t { Explicit, Valid, SameUpper, SameLower };
 
 AutoPad auto_pad_of(const Attributes& attributes) {
   if (attributes.text("auto_pad").empty()) return AutoPad::Explicit;
-  return static_cast<AutoPad>(
-      attributes.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"}));
+  return attributes.choice<AutoPad>("auto_pad", {{"NOTSET", AutoPad::Explicit},
+                                                 {"VALID", AutoPad::Valid},
+                                                 {"SAME_UPPER", AutoPad::SameUpper},
+                                                 {"SAME_LOWER", AutoPad::SameLower}});
 }
 
 /// A list of `count` values that are at least `least`, which is also the default.

@@ -29,13 +29,6 @@ struct Descriptor {
   int64_t offset = 0;
 };
 
-template <class Enum>
-Enum enum_setting(const Attributes& settings, std::string_view name, Enum last) {
-  const int64_t code = settings.integer(name);
-  require(code >= 0 && code <= static_cast<int64_t>(last), "{} cannot be {}", name, code);
-  return static_cast<Enum>(code);
-}
-
 Port port_from(const Attributes& attributes) {
   Port port{std::string(attributes.text("name")),
             dtype_from_code(attributes.integer("dtype"), "a port's type")};
@@ -59,11 +52,12 @@ Port port_from(const Attributes& attributes) {
 
 void apply_settings(const Attributes& settings, Model& model) {
   model.chip = settings.text("soc_version");
-  model.precision = {enum_setting(settings, "precision_scope", Precision::Scope::Everywhere),
+  model.precision = {from_code<Precision::Scope>("precision_scope",
+                                                 settings.integer("precision_scope"), kScopeCodes),
                      dtype_from_code(settings.integer("precision_dtype"), "precision_dtype")};
   require(is_half(model.precision.narrow), "precision_dtype cannot be {}", model.precision.narrow);
   Gears& gears = model.gears;
-  gears.kind = enum_setting(settings, "gear_kind", Gears::Kind::Dimensions);
+  gears.kind = from_code<Gears::Kind>("gear_kind", settings.integer("gear_kind"), kGearCodes);
   const size_t width = gears.kind == Gears::Kind::Batch ? 1 : 2;
   while (settings.has(format("gear_{}", gears.choices.size()))) {
     const Ints& gear = settings.integers(format("gear_{}", gears.choices.size()));

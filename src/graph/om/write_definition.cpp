@@ -41,9 +41,10 @@ void describe_port(const Port& port, Attributes& out) {
 Attributes settings_of(const Model& model) {
   Attributes settings;
   settings.set_text("soc_version", model.chip);
-  settings.set_integer("precision_scope", static_cast<int64_t>(model.precision.scope));
+  settings.set_integer("precision_scope",
+                       code_of<Precision::Scope>(model.precision.scope, kScopeCodes));
   settings.set_integer("precision_dtype", static_cast<int64_t>(model.precision.narrow));
-  settings.set_integer("gear_kind", static_cast<int64_t>(model.gears.kind));
+  settings.set_integer("gear_kind", code_of<Gears::Kind>(model.gears.kind, kGearCodes));
   for (size_t i = 0; i < model.gears.choices.size(); ++i) {
     settings.set_integers(format("gear_{}", i), model.gears.choices[i]);
   }

@@ -3,9 +3,25 @@
 #include <algorithm>
 #include <string>
 
+#include "base/choices.h"
 #include "ops/core/assemble.h"
 
 namespace uncanny::ops {
+namespace {
+
+constexpr Coded<SparseMode> kSparseModes[] = {
+    {0, "default", SparseMode::Default},
+    {1, "whole mask", SparseMode::AllMask},
+    {2, "causal from the top left", SparseMode::LeftUpCausal},
+    {3, "causal from the bottom right", SparseMode::RightDownCausal},
+    {4, "band", SparseMode::Band},
+    {5, "prefix", SparseMode::Prefix},
+    {6, "compressed prefix", SparseMode::PrefixCompressed},
+    {7, "causal from the bottom right, then a band", SparseMode::RightDownCausalBand},
+    {8, "a band, then causal from the top left", SparseMode::BandLeftUpCausal},
+};
+
+}  // namespace
 
 Layout::Layout(std::string_view name, std::initializer_list<std::string_view> allowed) {
   const auto* found = std::ranges::find(allowed, name);
@@ -54,10 +70,17 @@ Tensor Layout::from_heads(const Tensor& tensor) const {
   return name_.size() == 3 ? stored.squeeze(0) : stored;
 }
 
+std::optional<SparseMode> find_sparse_mode(int64_t code) {
+  for (const Coded<SparseMode>& each : kSparseModes) {
+    if (each.code == code) return each.value;
+  }
+  return std::nullopt;
+}
+
 SparseMode sparse_mode_from(int64_t code, SparseMode last) {
-  require(code >= 0 && code <= static_cast<int>(last), "sparseMode must be in [0, {}], but is {}",
-          static_cast<int>(last), code);
-  return static_cast<SparseMode>(code);
+  const int64_t most = code_of<SparseMode>(last, kSparseModes);
+  require(code >= 0 && code <= most, "sparseMode must be in [0, {}], but is {}", most, code);
+  return from_code<SparseMode>("sparseMode", code, kSparseModes);
 }
 
 bool has_compressed_mask(SparseMode mode) {
@@ -68,7 +91,7 @@ void require_compressed_mask(const Tensor& mask, SparseMode mode) {
   const Dims shape{mode == SparseMode::PrefixCompressed ? 3072 : 2048, 2048};
   require(mask.rank() >= 2 && mask.shape.slice(-2) == shape && mask.numel() == shape.product(),
           "{} must have shape {} in sparse mode {}, but has shape {}", name_of(mask), shape,
-          static_cast<int>(mode), mask.shape);
+          code_of<SparseMode>(mode, kSparseModes), mask.shape);
 }
 
 void set_windows(std::vector<Sequence>& sequences, SparseMode mode, int64_t before, int64_t after,

@@ -1,6 +1,7 @@
 // What CANN's attention operators have in common: named layouts, and sparse modes.
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "ops/attention/attention.h"
@@ -44,6 +45,9 @@ enum class SparseMode : uint8_t {
 };
 
 SparseMode sparse_mode_from(int64_t code, SparseMode last);
+
+/// Nothing if no operator takes the code.
+std::optional<SparseMode> find_sparse_mode(int64_t code);
 
 /// In these modes the mask is a fixed triangle that stands for the window, and is not read.
 bool has_compressed_mask(SparseMode mode);

@@ -28,9 +28,14 @@ int64_t head_size(Arguments& call, std::string_view heads, std::string_view tens
   return count > 0 ? call.size(tensor, -1) / count : 0;
 }
 
+bool mask_is_compressed(Arguments& call) {
+  const std::optional<SparseMode> mode = find_sparse_mode(call.integer("sparseMode"));
+  return mode && has_compressed_mask(*mode);
+}
+
 bool mask_has_a_row_for_each_query(Arguments& call) {
   if (!call.has("attenMask") || is_packed(call)) return true;
-  if (has_compressed_mask(static_cast<SparseMode>(call.integer("sparseMode")))) return true;
+  if (mask_is_compressed(call)) return true;
   const Shape mask = call.shape("attenMask");
   const int64_t batch = along(call, "query", 'B');
   const int64_t rows = along(call, "query", 'S');
@@ -104,10 +109,7 @@ bool pages_suit_the_layout(Arguments& call) {
   return !query_layout(call).starts_with("BS") || call.shape("key").size() != 4;
 }
 
-bool has_whole_mask(Arguments& call) {
-  return call.has("attenMask") &&
-         !has_compressed_mask(static_cast<SparseMode>(call.integer("sparseMode")));
-}
+bool has_whole_mask(Arguments& call) { return call.has("attenMask") && !mask_is_compressed(call); }
 
 bool mask_spans_the_block_table(Arguments& call) {
   if (!call.has("blockTable") || !query_layout(call).starts_with('B') || !has_whole_mask(call))

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/choices.h"
 #include "ops/aclnn/entry.h"
 #include "ops/aclop/operation.h"
 #include "ops/indexing/indexing.h"
@@ -105,8 +106,9 @@ ACLNN(EmbeddingBag, (In, weight), (In, indices), (In, offsets), (bool, scaleGrad
       (int64_t, paddingIdx), (Out, output), (Out, offset2bag), (Out, bagSize), (Out, maxIndices)) {
   require_rank(weight, 2);
   require_rank(offsets, 1);
-  require(mode >= 0 && mode <= 2, "mode must be 0 (sum), 1 (mean) or 2 (max), but is {}", mode);
-  const auto kind = static_cast<BagMode>(mode);
+  const auto kind = from_code<BagMode>(
+      "mode", mode,
+      {{0, "sum", BagMode::Sum}, {1, "mean", BagMode::Mean}, {2, "max", BagMode::Max}});
   require(kind == BagMode::Sum || !perSampleWeights.defined(),
           "perSampleWeights needs mode 0 (sum), but mode is {}", mode);
   const int64_t bags = offsets.numel() - (includeLastOffset ? 1 : 0);

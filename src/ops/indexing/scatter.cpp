@@ -1,6 +1,7 @@
 // Operators that write by index. Those with a separate output copy `self` there and update that,
 // which costs nothing when the client passes one tensor as both.
 
+#include "base/choices.h"
 #include "ops/aclnn/entry.h"
 #include "ops/indexing/indexing.h"
 
@@ -13,14 +14,16 @@ Tensor copied(const Tensor& out, const Tensor& self) {
   return out;
 }
 
-/// The codes are those of Combine. ScatterReduce alone has one more.
+/// The code that ScatterReduce alone takes.
 constexpr int64_t kMean = 5;
 
 Combine combine_from_code(int64_t code) {
-  require(code >= 0 && code < kMean,
-          "reduce must be 0 (none), 1 (add), 2 (multiply), 3 (maximum) or 4 (minimum), but is {}",
-          code);
-  return static_cast<Combine>(code);
+  return from_code<Combine>("reduce", code,
+                            {{0, "none", Combine::Replace},
+                             {1, "add", Combine::Add},
+                             {2, "multiply", Combine::Multiply},
+                             {3, "maximum", Combine::Maximum},
+                             {4, "minimum", Combine::Minimum}});
 }
 
 Scalar identity_of(Combine combine, DType dtype) {

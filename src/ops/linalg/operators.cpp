@@ -1,5 +1,6 @@
 // The entry points for factorisations and solvers.
 
+#include "base/choices.h"
 #include "ops/aclnn/entry.h"
 #include "ops/linalg/factorize.h"
 
@@ -32,9 +33,11 @@ ACLNN(TriangularSolve, (In, self), (In, A), (bool, upper), (bool, transpose), (b
 }
 
 ACLNN(LinalgQr, (In, self), (int64_t, mode), (Out, Q), (Out, R)) {
-  require(mode >= 0 && mode <= 2, "mode must be 0 (reduced), 1 (complete) or 2 (r), but is {}",
-          mode);
-  const auto [q, r] = qr(self, static_cast<QrMode>(mode));
+  using enum QrMode;
+  const auto [q, r] =
+      qr(self,
+         from_code<QrMode>("mode", mode,
+                           {{0, "reduced", Reduced}, {1, "complete", Complete}, {2, "r", OnlyR}}));
   if (q.defined()) store(Q, q);
   store(R, r);
 }

@@ -1,13 +1,14 @@
 #include "ops/losses/losses.h"
 
+#include "base/choices.h"
 #include "ops/core/reduce.h"
 
 namespace uncanny::ops {
 
 Reduction reduction_from(int64_t code) {
-  require(code >= 0 && code <= 2, "reduction must be 0 (none), 1 (mean) or 2 (sum), but is {}",
-          code);
-  return static_cast<Reduction>(code);
+  using enum Reduction;
+  return from_code<Reduction>("reduction", code,
+                              {{0, "none", None}, {1, "mean", Mean}, {2, "sum", Sum}});
 }
 
 Reduction reduction_named(const std::string& name) {

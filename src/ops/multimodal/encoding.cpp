@@ -1,5 +1,6 @@
 // From images and sound to tokens and spectra.
 
+#include "base/choices.h"
 #include "kernels/multimodal/patches.h"
 #include "ops/aclnn/entry.h"
 #include "ops/matmul/weight_cache.h"
@@ -8,11 +9,14 @@
 namespace uncanny::ops {
 namespace {
 
-/// -1 leaves the frames uncentred. Other numbers follow `SignalPadding`.
 std::optional<kernels::SignalPadding> centring_of(int64_t pad_mode) {
-  require(pad_mode >= -1 && pad_mode <= 3, "padMode must be in [-1, 3], but is {}", pad_mode);
-  if (pad_mode < 0) return {};
-  return static_cast<kernels::SignalPadding>(pad_mode);
+  using enum kernels::SignalPadding;
+  return from_code<std::optional<kernels::SignalPadding>>("padMode", pad_mode,
+                                                          {{-1, "uncentred", std::nullopt},
+                                                           {0, "zeros", Zeros},
+                                                           {1, "reflect", Reflect},
+                                                           {2, "replicate", Replicate},
+                                                           {3, "circular", Circular}});
 }
 
 }  // namespace

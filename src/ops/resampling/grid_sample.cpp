@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/choices.h"
 #include "base/integer_math.h"
 #include "base/parallel.h"
 #include "ops/aclnn/entry.h"
@@ -214,14 +215,15 @@ Tensor dense_gradient(const Tensor& grad, const GridLayout& layout) {
 }
 
 GridSampling sampling_from_codes(int64_t interpolation, int64_t padding, bool align_corners) {
-  require(interpolation >= 0 && interpolation <= 2,
-          "interpolationMode must be 0 (linear), 1 (nearest) or 2 (cubic), but is {}",
-          interpolation);
-  require(padding >= 0 && padding <= 2,
-          "paddingMode must be 0 (zeros), 1 (border) or 2 (reflection), but is {}", padding);
-  constexpr Interpolation kByCode[] = {Interpolation::Linear, Interpolation::Nearest,
-                                       Interpolation::Cubic};
-  return {kByCode[interpolation], static_cast<GridPadding>(padding), align_corners};
+  using enum Interpolation;
+  using enum GridPadding;
+  return {from_code<Interpolation>(
+              "interpolationMode", interpolation,
+              {{0, "linear", Linear}, {1, "nearest", Nearest}, {2, "cubic", Cubic}}),
+          from_code<GridPadding>(
+              "paddingMode", padding,
+              {{0, "zeros", Zeros}, {1, "border", Border}, {2, "reflection", Reflection}}),
+          align_corners};
 }
 
 }  // namespace

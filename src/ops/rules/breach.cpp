@@ -17,7 +17,9 @@ namespace {
 
 std::atomic<Mode>& current_mode() {
   static std::atomic<Mode> chosen =
-      static_cast<Mode>(choice_setting("UNCANNY_RULES", {"refuse", "warn", "off"}).value_or(0));
+      choice_setting<Mode>("UNCANNY_RULES",
+                           {{"refuse", Mode::Refuse}, {"warn", Mode::Warn}, {"off", Mode::Off}})
+          .value_or(Mode::Refuse);
   return chosen;
 }
 
@@ -75,8 +77,10 @@ void handle(const Breach& breach) {
 UNCANNY_EXPORT int uncanny_set_rules(int wanted) {
   int before = -1;
   guarded("uncanny_set_rules", {kBadArgument, kBadArgument, kBadArgument}, [&] {
-    require(wanted >= 0 && wanted <= 2, "the mode must be 0, 1 or 2, but is {}", wanted);
-    before = static_cast<int>(current_mode().exchange(static_cast<Mode>(wanted)));
+    constexpr uncanny::Coded<Mode> kModes[] = {
+        {0, "refuse", Mode::Refuse}, {1, "warn", Mode::Warn}, {2, "off", Mode::Off}};
+    const Mode mode = uncanny::from_code<Mode>("the mode", wanted, kModes);
+    before = static_cast<int>(uncanny::code_of<Mode>(current_mode().exchange(mode), kModes));
   });
   return before;
 }

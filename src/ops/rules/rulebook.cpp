@@ -43,7 +43,7 @@ std::string_view type_name(int code) {
                                   "DT_FLOAT8_E8M0", "DT_FLOAT6_E3M2", "DT_FLOAT6_E2M3",
                                   "DT_FLOAT4_E2M1", "DT_FLOAT4_E1M2"};
   if (kTinyFloats.contains(code)) return kTinyNames[code - kFirstTinyFloat];
-  return format_as(static_cast<DType>(code));
+  return format_as(dtype_from_code(code, "a tensor"));
 }
 
 /// The types in a set that this chip has at all.
@@ -59,7 +59,7 @@ std::string_view mend_for_type(int code, Types allowed) {
   if (code == static_cast<int>(DType::Complex128) && (allowed.bits & kComplex64.bits) != 0) {
     return "Use complex64";
   }
-  if (is_complex(static_cast<DType>(code))) {
+  if (const auto dtype = find_dtype(code); dtype && is_complex(*dtype)) {
     return "Work on the real and imaginary parts, as torch.view_as_real gives them";
   }
   if (kDouble.contains(code)) return "Use float32, or do this step on the CPU";

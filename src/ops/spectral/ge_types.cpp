@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/choices.h"
 #include "ops/aclop/operation.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/indexing/indexing.h"
@@ -71,13 +72,17 @@ void plan_transform(const Operation& op, Transform::Kind kind, bool inverse, int
     const int count = !lengths.empty() ? lengths.size() : rank > 0 ? rank : x.rank();
     transform.axes = axis_range(-count, 0);
   }
-  require(!transform.axes.empty() && (norm.empty() || (norm[0] >= 0 && norm[0] <= 2)),
-          "a transform needs an axis, and a norm from 0 to 2");
+  require(!transform.axes.empty(), "a transform needs an axis");
   for (const int64_t axis : transform.axes) transform.lengths.push_back(op.output(0).size(axis));
   if (kind == Transform::Kind::FromReal) {
     transform.lengths[-1] = lengths.empty() ? x.size(transform.axes[-1]) : lengths[-1];
   }
-  if (!norm.empty()) transform.norm = static_cast<Norm>(norm[0]);
+  if (!norm.empty()) {
+    transform.norm = from_code<Norm>("norm", norm[0],
+                                     {{0, "backward", Norm::Backward},
+                                      {1, "forward", Norm::Forward},
+                                      {2, "ortho", Norm::Ortho}});
+  }
   store_transform(op.output(0), x, transform);
 }
 

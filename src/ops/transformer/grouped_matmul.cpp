@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/choices.h"
 #include "ops/aclnn/entry.h"
 #include "ops/elementwise/activations.h"
 #include "ops/quantization/quantize.h"
@@ -32,9 +33,9 @@ struct GroupedCall {
 };
 
 GroupList group_list_kind(int64_t code) {
-  require(code >= 0 && code <= 2,
-          "groupListType must be 0 (ends), 1 (lengths) or 2 (pairs), but is {}", code);
-  return static_cast<GroupList>(code);
+  using enum GroupList;
+  return from_code<GroupList>("groupListType", code,
+                              {{0, "ends", Ends}, {1, "lengths", Lengths}, {2, "pairs", Pairs}});
 }
 
 Expr activate(const Expr& x, int64_t code) {

@@ -2,6 +2,7 @@
 
 #include "ops/transformer/rotary.h"
 
+#include "base/choices.h"
 #include "ops/aclnn/entry.h"
 #include "ops/aclop/operation.h"
 #include "ops/indexing/selection.h"
@@ -11,10 +12,11 @@ namespace uncanny::ops {
 namespace {
 
 Pairing pairing_from_code(int64_t mode) {
-  require(mode >= 0 && mode <= 3,
-          "mode must be 0 (half), 1 (interleave), 2 (quarter) or 3 (interleave-half), but is {}",
-          mode);
-  return static_cast<Pairing>(mode);
+  return from_code<Pairing>("mode", mode,
+                            {{0, "half", Pairing::Halves},
+                             {1, "interleave", Pairing::Neighbours},
+                             {2, "quarter", Pairing::Quarters},
+                             {3, "interleave-half", Pairing::NeighboursApart}});
 }
 
 Pairing pairing_from_name(std::string_view name) {

@@ -79,7 +79,7 @@ void filter_gradient(Translation& t) { convolve(t, "Conv2DBackpropFilter", t.inp
 
 void average_pool(Translation& t) {
   if (t.attributes.flag("global_pooling")) return t.become("GlobalAveragePool", {t.in(0)});
-  t.attributes.choice("padding_mode", {"CALCULATED"});
+  t.attributes.one_of("padding_mode", {"CALCULATED"});
   t.become(
       "AvgPoolV2", {t.in(0)},
       {integers("kernel_shape", spatial(t, "ksize")), integers("strides", spatial(t, "strides")),
@@ -103,12 +103,11 @@ void max_pool(Translation& t) {
 }
 
 void sample_grid(Translation& t) {
-  constexpr std::string_view kModes[] = {"linear", "nearest", "cubic"};
-  const int mode = t.attributes.choice("interpolation_mode", {"bilinear", "nearest", "bicubic"});
-  t.become(
-      "GridSample", t.inputs,
-      {text("mode", kModes[mode]), text("padding_mode", t.attributes.text("padding_mode", "zeros")),
-       integer("align_corners", t.attributes.flag("align_corners"))});
+  const auto mode = t.attributes.choice<std::string_view>(
+      "interpolation_mode", {{"bilinear", "linear"}, {"nearest", "nearest"}, {"bicubic", "cubic"}});
+  t.become("GridSample", t.inputs,
+           {text("mode", mode), text("padding_mode", t.attributes.text("padding_mode", "zeros")),
+            integer("align_corners", t.attributes.flag("align_corners"))});
 }
 
 constexpr TranslatorEntry kTranslators[] = {

@@ -42,7 +42,7 @@ Dims attended_shape(const Site& s) {
 
 void attend(Site& s) {
   constexpr int64_t kCopiesOfStatistics = 8;
-  const bool heads_first = s.attributes.choice("input_layout", {"BSH", "BNSD"}) == 1;
+  const bool heads_first = s.attributes.one_of("input_layout", {"BSH", "BNSD"}) == "BNSD";
   const Tensor output = empty(attended_shape(s), s.dtype(0));
   const FlashCall call = flash_call(s);
   const Dims statistics{output.shape[0], checked_length(call.heads, "head_num", 1),
@@ -76,7 +76,7 @@ void attend_for_inference(Site& s) {
                            .block_table = s.optional(7),
                            .block_size = a.integer("block_size", 0)};
   require(!a.flag("softmax_lse_flag"), "softmax_lse_flag is not supported");
-  a.choice("input_layout", {"BSH", "BNSD", "BSND", "TND"});
+  a.one_of("input_layout", {"BSH", "BNSD", "BSND", "TND"});
   const Tensor output = empty(attended_shape(s), s.dtype(0));
   store_inference_attention(call, output);
   s.set(0, output);
@@ -84,9 +84,10 @@ void attend_for_inference(Site& s) {
 }
 
 void rotate_query_and_key(Site& s) {
-  // In the order of Pairing.
   const auto pairing =
-      static_cast<Pairing>(s.attributes.choice("rotary_mode", {"half", "interleave", "quarter"}));
+      s.attributes.choice<Pairing>("rotary_mode", {{"half", Pairing::Halves},
+                                                   {"interleave", Pairing::Neighbours},
+                                                   {"quarter", Pairing::Quarters}});
   for (const int i : {0, 1}) s.set(i, rotate_pairs(s.tensor(i), s.tensor(2), s.tensor(3), pairing));
 }
 

@@ -34,7 +34,7 @@ void lower_chain(Site& s, Chain chain, int first) {
   }
 
 Expr gelu_slope_of(const Expr& x, const Attributes& a) {
-  return a.choice("approximate", {"none", "tanh"}) == 0 ? gelu_slope(x) : gelu_tanh_slope(x);
+  return a.one_of("approximate", {"none", "tanh"}) == "none" ? gelu_slope(x) : gelu_tanh_slope(x);
 }
 
 Expr elu_slope(const Expr& x, const Attributes& a) {
@@ -75,7 +75,7 @@ void swish_gated_unit(Site& s) {
 }
 
 void squared_error(Site& s) {
-  const bool averages = s.attributes.choice("reduction", {"mean", "sum", "none"}) == 0;
+  const bool averages = s.attributes.one_of("reduction", {"mean", "sum", "none"}) == "mean";
   const Expr difference = s.expr(0) - s.expr(1);
   const auto count = static_cast<double>(averages ? difference.shape().product() : 1);
   s.set(0, cast(difference * s.tensor(2) * (2 / count), s.dtype(0)));
@@ -134,13 +134,12 @@ void convolution_filter(Site& s) {
 }
 
 void grid_sampling(Site& s) {
-  constexpr Interpolation kModes[] = {Interpolation::Linear, Interpolation::Nearest,
-                                      Interpolation::Cubic};
+  using enum Interpolation;
   const Attributes& a = s.attributes;
   const GridSampling sampling{
-      kModes[a.choice("interpolation_mode", {"bilinear", "nearest", "bicubic"})],
-      static_cast<GridPadding>(a.choice("padding_mode", {"zeros", "border", "reflection"})),
-      a.flag("align_corners")};
+      a.choice<Interpolation>("interpolation_mode",
+                              {{"bilinear", Linear}, {"nearest", Nearest}, {"bicubic", Cubic}}),
+      grid_padding_of(a), a.flag("align_corners")};
   const Tensors x = {s.tensor(0), s.tensor(1), s.tensor(2)};
   if (s.wants(0)) s.set(0, grid_sample_input_gradient(x[0], x[1], x[2], sampling));
   if (s.wants(1)) s.set(1, grid_sample_grid_gradient(x[0], x[1], x[2], sampling));

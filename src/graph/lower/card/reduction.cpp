@@ -56,9 +56,10 @@ void deviation(Site& s) {
 
 void squared_error(Site& s) {
   const Expr losses = square(s.expr(0) - s.expr(1));
-  const int reduction = s.attributes.choice("reduction", {"mean", "sum", "none"});
-  const Expr total =
-      reduction == 2 ? losses : (reduction == 0 ? mean : sum)(losses, all_axes(losses), Keep::None);
+  const std::string_view reduction = s.attributes.one_of("reduction", {"mean", "sum", "none"});
+  const Expr total = reduction == "none"
+                         ? losses
+                         : (reduction == "mean" ? mean : sum)(losses, all_axes(losses), Keep::None);
   s.set(0, cast(total, s.dtype(0)));
 }
 

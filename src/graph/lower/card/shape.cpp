@@ -94,7 +94,7 @@ void add_at_indices(Site& s) {
 }
 
 void update_cache(Site& s) {
-  s.attributes.choice("reduce", {"update"});
+  s.attributes.one_of("reduce", {"update"});
   const Tensor result = eval(s.expr(0));
   update_windows(result, s.tensor(1), s.tensor(2), axis_of(s, 0));
   s.set(0, result);
