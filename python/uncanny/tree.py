@@ -116,10 +116,7 @@ def recent_error(library: ctypes.CDLL) -> str:
 
 
 def _load(path: Path) -> ctypes.CDLL:
-    # A preloaded hook finds the function it wraps with RTLD_NEXT, which sees global names only.
-    # Otherwise ours stay local, and cannot displace another library's of the same name.
-    scope = ctypes.RTLD_GLOBAL if os.environ.get("LD_PRELOAD") else ctypes.RTLD_LOCAL
     try:
-        return ctypes.CDLL(str(path), scope)
+        return ctypes.CDLL(str(path))
     except OSError as error:
         raise UncannyError(f"cannot load Uncanny's {path.name}: {error}") from None

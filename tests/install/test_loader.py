@@ -48,7 +48,10 @@ def test_a_real_card_comes_first_unless_we_are_asked_for(asked, tmp_path, monkey
     assert (loader.reason_to_stand_aside(TREE) is None) == asked
 
 
-def test_a_preloaded_hook_finds_our_function_behind_its_own(tmp_path):
+@pytest.mark.parametrize(
+    "load", [f"{HOOK}import torch_npu", "ctypes.CDLL('libopapi.so')"], ids=["hook", "search path"]
+)
+def test_a_preloaded_library_finds_our_function_behind_its_own(load, tmp_path):
     (tmp_path / "hook.c").write_text("""
         #define _GNU_SOURCE
         #include <dlfcn.h>
@@ -58,10 +61,11 @@ def test_a_preloaded_hook_finds_our_function_behind_its_own(tmp_path):
           *count += 100;
           return status;
         }""")
-    run("cc", "-shared", "-fPIC", tmp_path / "hook.c", "-o", tmp_path / "hook.so", "-ldl")
+    run("gcc", "-shared", "-fPIC", tmp_path / "hook.c", "-o", tmp_path / "hook.so", "-ldl")
     code = (
-        f"{HOOK}import ctypes, torch_npu; count = ctypes.c_uint()\n"
+        f"import ctypes\n{load}\ncount = ctypes.c_uint()\n"
         "print(ctypes.CDLL(None).aclrtGetDeviceCount(ctypes.byref(count)), count.value)"
     )
-    result = run_with_hook(code, tmp_path, LD_PRELOAD=tmp_path / "hook.so", UNCANNY_DEVICES=3)
+    variables = {"LD_PRELOAD": tmp_path / "hook.so", "LD_LIBRARY_PATH": TREE.core_library.parent}
+    result = run_with_hook(code, tmp_path, UNCANNY_DEVICES=3, **variables)
     assert result.stdout == "0 103\n", result.stderr
