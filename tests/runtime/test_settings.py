@@ -145,3 +145,23 @@ def test_two_small_cards_with_expandable_segments_and_the_task_queue():
 def test_the_torch_tests_pass_under_each_mode(setting):
     files = [str(path) for path in Path(__file__).parent.glob("test_torch_*.py")]
     run([sys.executable, "-m", "pytest", "-q", *files], **dict([setting.split("=")]))
+
+
+def test_a_weight_retiled_on_the_default_stream_is_ready_for_other_streams():
+    """As ggml loads a model: it never waits for that stream."""
+    body = """
+    from ctypes import c_int64, c_uint16
+    acl.aclCreateTensor.restype = c_void_p
+    FLOAT16, ND, size = 1, 2, c_size_t(2 * 16 * 32)
+    values, shape, rank = (c_uint16 * 512)(*range(512)), (c_int64 * 2)(16, 32), c_size_t(2)
+    weight, workspace, executor = new(acl.aclrtMalloc, size, 0), c_size_t(), c_void_p()
+    ok(acl.aclrtMemcpy(weight, size, values, size, H2D))
+    tensor = acl.aclCreateTensor(shape, rank, FLOAT16, None, c_int64(0), ND, shape, rank, weight)
+    results = byref(workspace), byref(executor)
+    ok(acl.aclnnTransMatmulWeightGetWorkspaceSize(c_void_p(tensor), *results))
+    ok(acl.aclnnTransMatmulWeight(None, workspace, executor, None))
+    ok(acl.aclrtMemcpyAsync(values, size, weight, size, D2H, first))
+    tiles = [32 * row + 16 * tile + i for tile in range(2) for row in range(16) for i in range(16)]
+    assert list(values) == tiles
+    """
+    run_on_device(body, UNCANNY_SCHEDULE="lazy")

@@ -6,6 +6,8 @@
 #include "ops/aclnn/call.h"
 #include "ops/core/plan_task.h"
 #include "runtime/address_space.h"
+#include "runtime/context.h"
+#include "runtime/stream.h"
 
 namespace uncanny::ops {
 namespace {
@@ -33,6 +35,12 @@ class OperatorTask final : public PlanTask {
 
   std::vector<Binding> bindings_;
 };
+
+/// ggml retiles its weights on the default stream as it loads them, and then uses them on another
+/// without waiting. That goes unnoticed only while the device is faster than the host. Ours is not.
+bool launch_must_wait(const Entry& entry, const void* stream) {
+  return stream == nullptr && std::string_view(entry.name) == "aclnnTransMatmulWeight";
+}
 
 }  // namespace
 
@@ -97,6 +105,10 @@ int launch_call(const Entry& entry, void* executor, void* stream) {
       runtime::submit(stream, std::make_shared<OperatorTask>(std::move(*planned)));
     } else {
       refuse("executor serves one launch, and another thread has used it");
+    }
+    if (launch_must_wait(entry, stream)) {
+      const auto found = runtime::find_stream(stream);
+      found->wait(found->end());
     }
   });
 }
