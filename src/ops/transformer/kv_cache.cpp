@@ -114,4 +114,13 @@ ACLNN(InplaceQuantScatter, (InOut, selfRef), (In, indices), (In, updates), (In, 
   update_windows(selfRef, indices, eval(saturate(levels, DType::Int8)), axis);
 }
 
+/// The other ways of rounding are for the floating types of 8 bits.
+ACLNN(InplaceQuantScatterV2, (InOut, selfRef), (In, indices), (In, updates), (In, quantScales),
+      (MaybeIn, quantZeroPoints), (int64_t, axis), (int64_t, quantAxis), (int64_t, reduction),
+      (Text, roundMode)) {
+  require(roundMode == "rint", "roundMode must be rint for int8, but is '{}'", roundMode);
+  aclnn_InplaceQuantScatter::Operator::define(selfRef, indices, updates, quantScales,
+                                              quantZeroPoints, axis, quantAxis, reduction);
+}
+
 }  // namespace uncanny::ops
