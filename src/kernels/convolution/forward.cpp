@@ -269,13 +269,18 @@ void convolve(const Convolution& convolution, const void* input, const void* wei
   const Convolution& shape = convolution;
   if (shape.batch * shape.groups * shape.out_channels * shape.output_size() == 0) return;
   const int64_t prepared_size = prepared_weights_size(shape);
-  if (prepared_size == 0) {
-    DirectConvolution(shape, input, weights, output).run();
-    return;
+  if (prepared_size > 0) {
+    const Scratch<float> transformed(prepared == nullptr ? prepared_size : 0);
+    if (prepared == nullptr) {
+      prepare_weights(shape, weights, transformed.data());
+      prepared = transformed.data();
+    }
+    if (weights_suit_winograd(shape, prepared)) {
+      convolve_winograd(shape, input, weights, prepared, output);
+      return;
+    }
   }
-  const Scratch<float> transformed(prepared == nullptr ? prepared_size : 0);
-  if (prepared == nullptr) prepare_weights(shape, weights, transformed.data());
-  convolve_winograd(shape, input, prepared != nullptr ? prepared : transformed.data(), output);
+  DirectConvolution(shape, input, weights, output).run();
 }
 
 }  // namespace uncanny::kernels

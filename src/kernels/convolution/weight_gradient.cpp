@@ -3,12 +3,12 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "base/parallel.h"
 #include "base/scratch.h"
 #include "kernels/convolution/convolution.h"
 #include "kernels/convolution/staging.h"
-#include "kernels/convolution/winograd.h"
 #include "kernels/matmul/blocking.h"
 #include "kernels/matmul/finish.h"
 #include "kernels/matmul/widen.h"
@@ -45,8 +45,9 @@ class WeightGradient {
     const Scratch<float> buffer(direct ? 0 : shards_ * size_);
     float* sums = direct ? static_cast<float*>(gradient) : buffer.data();
     const int64_t tasks = tasks_per_shard();
-    run_tasks(shards_ * tasks, worth_threads(shape_.multiply_adds() * (is_thin() ? 8 : 1)),
-              [&](int64_t i) { run_task(i / tasks, i % tasks, sums + i / tasks * size_); });
+    run_tasks(
+        shards_ * tasks, worth_threads(shape_.multiply_adds() * (is_thin() ? 8 : 1)),
+        [&](int64_t i) { run_task(i / tasks, i % tasks, sums + i / tasks * size_, is_thin()); });
     if (direct) return;
     parallel_for(size_, grain_for(shards_), [&](int64_t begin, int64_t end) {
       for (int64_t shard = 1; shard < shards_; ++shard) {
@@ -62,6 +63,7 @@ class WeightGradient {
 
   /// A task's working memory. Rows of outputs are `stride` apart.
   struct Buffers {
+    bool thin;
     int64_t stride;
     float* gradients;
     float* staged;
@@ -76,7 +78,7 @@ class WeightGradient {
            ceil_div(shape_.in_channels, channels_);
   }
 
-  void run_task(int64_t shard, int64_t task, float* all_sums) const {
+  void run_task(int64_t shard, int64_t task, float* all_sums, bool thin) const {
     const Dims position = unravel(task, {shape_.groups, ceil_div(shape_.out_channels, filters_),
                                          ceil_div(shape_.in_channels, channels_)});
     const int64_t first_filter = position[0] * shape_.out_channels + position[1] * filters_;
@@ -92,9 +94,10 @@ class WeightGradient {
     const int64_t stride = padded_stride(staging_.run_length(staging_.largest_tile()) + kMostLanes);
     const Scratch<float> gradients(filters * stride);
     const Scratch<float> staged(staged_channels_ * staging_.channel_stride());
-    const Scratch<float> runs(is_thin() ? 0 : kRuns * stride);
-    const Scratch<float> panels(is_thin() ? 0 : kRuns * stride);
-    const Buffers buffers{stride, gradients.data(), staged.data(), runs.data(), panels.data()};
+    const Scratch<float> runs(thin ? 0 : kRuns * stride);
+    const Scratch<float> panels(thin ? 0 : kRuns * stride);
+    const Buffers buffers{thin,          stride,      gradients.data(),
+                          staged.data(), runs.data(), panels.data()};
     const int64_t tiles = staging_.tile_count();
     for (int64_t i = tiles * shard / shards_; i < tiles * (shard + 1) / shards_; ++i) {
       const Tile tile = staging_.tile(i);
@@ -107,15 +110,24 @@ class WeightGradient {
         add_runs(tile, channels * taps_, filters, buffers, sums + channel * taps_);
       }
     }
+    // A thin product also multiplies the margins by zero, which makes NaN of an infinity there.
+    for (int64_t filter = 0; thin && filter < filters; ++filter) {
+      const float* row = sums + filter * row_;
+      if (std::any_of(row + first_channel * taps_, row + end_channel * taps_,
+                      [](float sum) { return std::isnan(sum); })) {
+        run_task(shard, task, all_sums, false);
+        return;
+      }
+    }
   }
 
   /// Dense; or for a thin product laid out as the runs are, with zeros against their margins.
   void stage_gradients(const Tile& tile, int64_t first_filter, int64_t filters,
                        const Buffers& buffers) const {
     const int64_t width = shape_.axes[2].output;
-    const int64_t pitch = is_thin() ? staging_.pitch() : tile.columns;
-    const int64_t slice_stride = is_thin() ? staging_.slice_stride() : tile.rows * pitch;
-    if (is_thin()) std::fill_n(buffers.gradients, filters * buffers.stride, 0.0F);
+    const int64_t pitch = buffers.thin ? staging_.pitch() : tile.columns;
+    const int64_t slice_stride = buffers.thin ? staging_.slice_stride() : tile.rows * pitch;
+    if (buffers.thin) std::fill_n(buffers.gradients, filters * buffers.stride, 0.0F);
     for (int64_t slice = 0; slice < tile.slices; ++slice) {
       const Matrix source = Matrix{output_gradient_, shape_.dtype, shape_.output_size(), 1}.from(
           first_filter, staging_.output_offset(tile, slice));
@@ -149,7 +161,7 @@ class WeightGradient {
 
   void add_runs(const Tile& tile, int64_t runs, int64_t filters, const Buffers& buffers,
                 float* sums) const {
-    if (is_thin()) {
+    if (buffers.thin) {
       multiply_thin({filters, runs, staging_.run_length(tile), buffers.gradients, buffers.stride,
                      float_rows(buffers.staged, 0).transposed(), sums, row_, offsets_.data()});
       return;
@@ -190,8 +202,6 @@ void convolution_weight_gradient(const Convolution& convolution, const void* inp
   const int64_t size = shape.groups * shape.out_channels * shape.in_channels * shape.taps();
   if (shape.multiply_adds() == 0) {
     std::fill_n(static_cast<char*>(weight_gradient), size * size_of(shape.dtype), 0);
-  } else if (gradient_suits_winograd(shape)) {
-    winograd_weight_gradient(shape, input, output_gradient, weight_gradient);
   } else {
     WeightGradient(shape, input, output_gradient).run(weight_gradient);
   }

@@ -1,10 +1,13 @@
 #include "kernels/convolution/winograd.h"
 
 #include <algorithm>
+#include <vector>
 
 #include "base/parallel.h"
 #include "base/scratch.h"
+#include "kernels/convolution/direct_outputs.h"
 #include "kernels/convolution/winograd_blocks.h"
+#include "kernels/convolution/winograd_guard.h"
 #include "kernels/matmul/blocking.h"
 #include "kernels/matmul/finish.h"
 #include "kernels/matmul/widen.h"
@@ -18,6 +21,12 @@ int64_t panel_filters() { return std::max(panel_columns(), kMostLanes); }
 /// Transformed weights are [panel, point, input channel, filter in the panel], the order of use.
 int64_t weight_point_stride(const Convolution& shape) {
   return padded_stride(shape.in_channels * panel_filters());
+}
+
+/// Prepared weights are the transformed ones, and after this many floats, the guard's.
+int64_t transformed_size(const Convolution& shape) {
+  return ceil_div(shape.out_channels, panel_filters()) * points_for(winograd_side(shape)) *
+         weight_point_stride(shape);
 }
 
 bool fits_winograd(const Convolution& shape) {
@@ -61,11 +70,13 @@ int64_t tiles_per_block(const Convolution& shape, int64_t side) {
 /// Takes a block of tiles through all three stages while it is in the cache.
 class Winograd {
  public:
-  Winograd(const Convolution& shape, const void* input, const float* weights,
+  Winograd(const Convolution& shape, const void* input, const void* weights, const float* prepared,
            const Destination& output)
       : shape_(shape),
         input_(input),
         weights_(weights),
+        transformed_(prepared),
+        guard_(prepared + transformed_size(shape)),
         output_(output),
         side_(winograd_side(shape)),
         points_(points_for(side_)),
@@ -82,23 +93,28 @@ class Winograd {
       const WinogradBlock block = blocks_[task % blocks];
       const WinogradPatch inputs = block.patch(padded_stride(shape_.in_channels));
       const Scratch<float> points(points_ * inputs.point_stride);
-      blocks_.load_inputs(block, input_, 0, shape_.in_channels, inputs, points.data());
+      blocks_.load_inputs(block, input_, inputs, points.data());
       const int64_t part = task / blocks;
-      for (int64_t panel = panels * part / parts; panel < panels * (part + 1) / parts; ++panel) {
-        run_panel(block, panel, inputs, points.data());
+      const int64_t first = panels * part / parts;
+      const int64_t end = panels * (part + 1) / parts;
+      const DirectOutputs direct(shape_, block, guard_.unsafe_outputs(shape_, block, input_),
+                                 input_, weights_, first * panel_,
+                                 std::min(end * panel_, shape_.out_channels));
+      for (int64_t panel = first; panel < end; ++panel) {
+        run_panel(block, panel, inputs, points.data(), direct);
       }
     });
   }
 
  private:
   void run_panel(const WinogradBlock& block, int64_t panel, const WinogradPatch& inputs,
-                 const float* points) const {
+                 const float* points, const DirectOutputs& direct) const {
     const int64_t filters = std::min(panel_, shape_.out_channels - panel * panel_);
     const WinogradPatch outputs = block.patch(panel_);
     const Scratch<float> sums(points_ * outputs.point_stride);
     const int64_t stride = weight_point_stride(shape_);
     for (int64_t point = 0; point < points_; ++point) {
-      const float* weights = weights_ + (panel * points_ + point) * stride;
+      const float* weights = transformed_ + (panel * points_ + point) * stride;
       multiply({.rows = block.tiles(),
                 .columns = round_up(filters, kMostLanes),
                 .depth = shape_.in_channels,
@@ -109,11 +125,12 @@ class Winograd {
                 .upcoming = memory_of(float_rows(weights + stride, 0), point + 1 < points_ ? 1 : 0,
                                       stride)});
     }
-    store_filters(block, panel * panel_, filters, outputs, sums.data());
+    store_filters(block, panel * panel_, filters, outputs, sums.data(), direct);
   }
 
   void store_filters(const WinogradBlock& block, int64_t first, int64_t filters,
-                     const WinogradPatch& patch, const float* sums) const {
+                     const WinogradPatch& patch, const float* sums,
+                     const DirectOutputs& direct) const {
     const int64_t area = block.rows * block.columns;
     const int64_t stride = padded_stride(area);
     const Scratch<float> pixels(2 * stride * kMostLanes);
@@ -127,6 +144,7 @@ class Winograd {
         transform_outputs(patch, sums + image * block.tiles_per_image() * panel_ + filter,
                           pixels.data());
         widen(float_rows(pixels.data(), kMostLanes).transposed(), count, area, planes, stride);
+        direct.overwrite(image, first + filter, count, planes, stride);
         const int64_t plane = (block.first_image + image) * shape_.out_channels + first + filter;
         for (int64_t row = 0; row * length < area; ++row) {
           const int64_t offset = plane * size + (block.y + row) * width + block.x;
@@ -139,7 +157,9 @@ class Winograd {
 
   const Convolution& shape_;
   const void* input_;
-  const float* weights_;
+  const void* weights_;
+  const float* transformed_;
+  WinogradGuard guard_;
   const Destination& output_;
   int64_t side_;
   int64_t points_;
@@ -159,16 +179,9 @@ int64_t winograd_side(const Convolution& convolution) {
   return best;
 }
 
-bool gradient_suits_winograd(const Convolution& convolution) {
-  return fits_winograd(convolution) &&
-         cost_with_side(convolution, 4) < cost_with_side(convolution, 0);
-}
-
 int64_t prepared_weights_size(const Convolution& convolution) {
-  const int64_t side = winograd_side(convolution);
-  if (side == 0) return 0;
-  return ceil_div(convolution.out_channels, panel_filters()) * points_for(side) *
-         weight_point_stride(convolution);
+  if (winograd_side(convolution) == 0) return 0;
+  return transformed_size(convolution) + WinogradGuard::size_for(convolution);
 }
 
 void prepare_weights(const Convolution& convolution, const void* weights, float* prepared) {
@@ -178,9 +191,12 @@ void prepare_weights(const Convolution& convolution, const void* weights, float*
   const int64_t stride = weight_point_stride(convolution);
   const int64_t ins = convolution.in_channels;
   const Matrix taps_by_filter{weights, convolution.dtype, 1, 9 * ins};
-  parallel_each(ceil_div(convolution.out_channels, width), [&](int64_t panel) {
+  std::vector<PanelSurvey> surveys(ceil_div(convolution.out_channels, width));
+  parallel_each(std::ssize(surveys), [&](int64_t panel) {
     const int64_t filters = std::min(width, convolution.out_channels - panel * width);
     const Scratch<float> taps(9 * kChannels * width);
+    const Scratch<float> channel_totals(ins * width);
+    FilterFigures figures;
     if (filters < width) std::fill_n(taps.data(), 9 * kChannels * width, 0.0F);
     for (int64_t channel = 0; channel < ins; channel += kChannels) {
       const int64_t channels = std::min(kChannels, ins - channel);
@@ -188,13 +204,20 @@ void prepare_weights(const Convolution& convolution, const void* weights, float*
             width);
       transform_weights(side, taps.data(), channels, width,
                         prepared + panel * points_for(side) * stride + channel * width, stride);
+      add_to_figures(taps.data(), channels, width, figures, &channel_totals[channel * width]);
     }
+    surveys[panel] = survey_panel(figures, channel_totals.data(), ins, filters, width);
   });
+  WinogradGuard::write(surveys, prepared + transformed_size(convolution));
 }
 
-void convolve_winograd(const Convolution& convolution, const void* input, const float* transformed,
-                       const Destination& output) {
-  Winograd(convolution, input, transformed, output).run();
+bool weights_suit_winograd(const Convolution& convolution, const float* prepared) {
+  return WinogradGuard(prepared + transformed_size(convolution)).weights_suit_winograd();
+}
+
+void convolve_winograd(const Convolution& convolution, const void* input, const void* weights,
+                       const float* prepared, const Destination& output) {
+  Winograd(convolution, input, weights, prepared, output).run();
 }
 
 }  // namespace uncanny::kernels

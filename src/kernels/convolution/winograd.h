@@ -1,6 +1,9 @@
 // Winograd's F(2x2, 3x3) and F(4x4, 3x3), which save 2.25 and 4 times the multiplications of a
 // 3x3 convolution. An m x m tile of outputs comes from (m + 2)^2 points, and each point is a matrix
 // product: [tiles, input channels] by [input channels, output channels].
+//
+// The weight gradient never takes this way. Each of its elements reads just one channel of each
+// operand, so no guard that sums over channels could keep its zeros and small values right.
 #pragma once
 
 #include <cstdint>
@@ -12,14 +15,10 @@ namespace uncanny::kernels {
 /// The side of the tile that suits this convolution: 2 or 4, or 0 if the direct way is better.
 int64_t winograd_side(const Convolution& convolution);
 
-/// `transformed` comes from `prepare_weights`.
-void convolve_winograd(const Convolution& convolution, const void* input, const float* transformed,
-                       const Destination& output);
+/// Whether the weights that `prepare_weights` was given allow the method: see winograd_guard.h.
+bool weights_suit_winograd(const Convolution& convolution, const float* prepared);
 
-/// Whether the weight gradient is quicker through the adjoint of F(4x4, 3x3).
-bool gradient_suits_winograd(const Convolution& convolution);
-
-void winograd_weight_gradient(const Convolution& convolution, const void* input,
-                              const void* output_gradient, void* weight_gradient);
+void convolve_winograd(const Convolution& convolution, const void* input, const void* weights,
+                       const float* prepared, const Destination& output);
 
 }  // namespace uncanny::kernels

@@ -6,51 +6,17 @@
 #include "kernels/matmul/widen.h"
 
 namespace uncanny::kernels {
-namespace {
 
-/// Images, and the rectangle of each that a block reads. It may reach outside them.
-struct Source {
-  const void* data;
-  DType dtype;
-  int64_t channels;
-  int64_t height;
-  int64_t width;
-  int64_t top;
-  int64_t left;
-  int64_t margin;  ///< How much larger than the block it is.
-  decltype(&transform_inputs) transform;
-};
-
-void load(const Source& source, const WinogradBlock& block, int64_t begin, int64_t end,
-          const WinogradPatch& patch, float* points) {
-  const int64_t rows = round_up(block.rows, block.side) + source.margin;
-  const int64_t pitch = (round_up(block.columns, block.side) + source.margin) * kMostLanes;
-  const Scratch<float> pixels(rows * pitch);
-  std::fill_n(pixels.data(), rows * pitch, 0.0F);
-
-  // What only the dropped part of an edge tile would use stays zero, as the padding does.
-  const int64_t first_x = std::max<int64_t>(source.left, 0);
-  const int64_t count =
-      std::min(source.left + block.columns + source.margin, source.width) - first_x;
-  const int64_t end_y = std::min(source.top + block.rows + source.margin, source.height);
-  const Matrix by_pixel{source.data, source.dtype, 1, source.height * source.width};
-  for (int64_t image = 0; image < block.images; ++image) {
-    for (int64_t channel = begin; channel < end; channel += kMostLanes) {
-      const int64_t plane = (block.first_image + image) * source.channels + channel;
-      for (int64_t y = std::max<int64_t>(source.top, 0); y < end_y && count > 0; ++y) {
-        widen(by_pixel.from(y * source.width + first_x, plane), count,
-              std::min(kMostLanes, end - channel),
-              pixels.data() + (y - source.top) * pitch + (first_x - source.left) * kMostLanes,
-              kMostLanes);
-      }
-      source.transform(
-          patch, pixels.data(), pitch,
-          points + image * block.tiles_per_image() * patch.tile_stride + channel - begin);
-    }
-  }
-}
-
-}  // namespace
+BlockPixels::BlockPixels(const Convolution& shape, const WinogradBlock& block)
+    : rows(round_up(block.rows, block.side) + 2),
+      pitch(round_up(block.columns, block.side) + 2),
+      width(shape.axes[2].input),
+      top(block.y - shape.axes[1].padding),
+      left(block.x - shape.axes[2].padding),
+      first_x(std::max<int64_t>(left, 0)),
+      count(std::min(left + block.columns + 2, width) - first_x),
+      first_y(std::max<int64_t>(top, 0)),
+      end_y(count > 0 ? std::min(top + block.rows + 2, shape.axes[1].input) : first_y) {}
 
 WinogradBlocks::WinogradBlocks(const Convolution& shape, int64_t side, int64_t tiles)
     : shape_(shape), largest_{side} {
@@ -79,21 +45,25 @@ WinogradBlock WinogradBlocks::operator[](int64_t index) const {
           .columns = std::min(largest_.columns, shape_.axes[2].output - x)};
 }
 
-void WinogradBlocks::load_inputs(const WinogradBlock& block, const void* input, int64_t begin,
-                                 int64_t end, const WinogradPatch& patch, float* points) const {
-  const auto& [depth, height, width] = shape_.axes;
-  load({input, shape_.dtype, shape_.in_channels, height.input, width.input,
-        block.y - height.padding, block.x - width.padding, 2, transform_inputs},
-       block, begin, end, patch, points);
-}
-
-void WinogradBlocks::load_output_gradients(const WinogradBlock& block, const void* gradient,
-                                           int64_t begin, int64_t end, const WinogradPatch& patch,
-                                           float* points) const {
-  const auto& [depth, height, width] = shape_.axes;
-  load({gradient, shape_.dtype, shape_.out_channels, height.output, width.output, block.y, block.x,
-        0, transform_output_gradients},
-       block, begin, end, patch, points);
+void WinogradBlocks::load_inputs(const WinogradBlock& block, const void* input,
+                                 const WinogradPatch& patch, float* points) const {
+  const BlockPixels area(shape_, block);
+  const Scratch<float> pixels(area.rows * area.pitch * kMostLanes);
+  std::fill_n(pixels.data(), area.rows * area.pitch * kMostLanes, 0.0F);
+  const int64_t channels = shape_.in_channels;
+  const Matrix by_pixel{input, shape_.dtype, 1, shape_.input_size()};
+  for (int64_t image = 0; image < block.images; ++image) {
+    for (int64_t channel = 0; channel < channels; channel += kMostLanes) {
+      const int64_t plane = (block.first_image + image) * channels + channel;
+      for (int64_t y = area.first_y; y < area.end_y; ++y) {
+        widen(by_pixel.from(area.source(y), plane), area.count,
+              std::min(kMostLanes, channels - channel), &pixels[area.target(y) * kMostLanes],
+              kMostLanes);
+      }
+      transform_inputs(patch, pixels.data(), area.pitch * kMostLanes,
+                       points + image * block.tiles_per_image() * patch.tile_stride + channel);
+    }
+  }
 }
 
 }  // namespace uncanny::kernels

@@ -28,6 +28,27 @@ struct WinogradBlock {
   }
 };
 
+/// The pixels that a block's tiles read in each image, as a rectangle of `rows` by `pitch`. All but
+/// `count` columns of the image's rows [first_y, end_y) is padding. That includes what only the
+/// dropped part of an edge tile would use.
+struct BlockPixels {
+  BlockPixels(const Convolution& shape, const WinogradBlock& block);
+
+  /// Where row `y` of the image starts: in its plane, and in the rectangle.
+  int64_t source(int64_t y) const { return y * width + first_x; }
+  int64_t target(int64_t y) const { return (y - top) * pitch + first_x - left; }
+
+  int64_t rows;
+  int64_t pitch;
+  int64_t width;  ///< Of the image.
+  int64_t top;
+  int64_t left;
+  int64_t first_x;
+  int64_t count;
+  int64_t first_y;
+  int64_t end_y;
+};
+
 class WinogradBlocks {
  public:
   /// Each block has at most about `tiles` tiles.
@@ -36,13 +57,9 @@ class WinogradBlocks {
   int64_t count() const { return counts_.product(); }
   WinogradBlock operator[](int64_t index) const;
 
-  /// Transforms the channels [begin, end). The first of them goes to the start of each tile.
-  void load_inputs(const WinogradBlock& block, const void* input, int64_t begin, int64_t end,
-                   const WinogradPatch& patch, float* points) const;
-
-  /// Likewise.
-  void load_output_gradients(const WinogradBlock& block, const void* gradient, int64_t begin,
-                             int64_t end, const WinogradPatch& patch, float* points) const;
+  /// Transforms every channel of the block's inputs.
+  void load_inputs(const WinogradBlock& block, const void* input, const WinogradPatch& patch,
+                   float* points) const;
 
  private:
   const Convolution& shape_;

@@ -79,29 +79,6 @@ HWY_INLINE void output_line(const Floats (&m)[6], Floats (&out)[4]) {
   out[3] = scaled_plus(odd_a, 0.5F, scaled_plus(odd_b, 2, m[5]));
 }
 
-/// The adjoint of `output_line`.
-HWY_INLINE void output_gradient_line(const Floats (&y)[4], Floats (&out)[6]) {
-  const Floats even_a = scaled_plus(y[2], 0.5F, y[0]);
-  const Floats odd_a = scaled_plus(y[3], 0.5F, y[1]);
-  const Floats even_b = scaled_plus(y[2], 2, y[0]);
-  const Floats odd_b = scaled_plus(y[3], 2, y[1]);
-  out[0] = y[0];
-  out[1] = hn::MulAdd(odd_a, splat(kA), even_a);
-  out[2] = hn::NegMulAdd(odd_a, splat(kA), even_a);
-  out[3] = hn::MulAdd(odd_b, splat(kB), even_b);
-  out[4] = hn::NegMulAdd(odd_b, splat(kB), even_b);
-  out[5] = y[3];
-}
-
-/// The adjoint of `weight_line`.
-HWY_INLINE void weight_gradient_line(const Floats (&u)[6], Floats (&out)[3]) {
-  const Floats even_a = hn::Add(u[1], u[2]);
-  const Floats even_b = hn::Add(u[3], u[4]);
-  out[0] = scaled_plus(even_a, -2.0F / 3, scaled_plus(even_b, 1.0F / 6, u[0]));
-  out[1] = hn::Mul(scaled_plus(hn::Sub(u[1], u[2]), -2, hn::Sub(u[3], u[4])), splat(kB / 6));
-  out[2] = scaled_plus(hn::Sub(even_b, even_a), 1.0F / 3, u[5]);
-}
-
 /// A square of vectors in memory.
 template <class Float>
 struct Square {
@@ -137,15 +114,14 @@ HWY_INLINE void transform_square(const Square<const float>& from, const Square<f
   }
 }
 
-template <int kSide, int kPixels, void (*kLine)(const Floats (&)[kPixels], Floats (&)[kSide + 2])>
-void pixels_to_points(const WinogradPatch& patch, const float* pixels, int64_t pitch,
-                      float* points) {
+template <int kSide>
+void inputs_of_side(const WinogradPatch& patch, const float* pixels, int64_t pitch, float* points) {
   constexpr int kPoints = kSide + 2;
   const int64_t stride = patch.point_stride;
   for (int64_t y = 0; y < patch.rows; y += kSide) {
     for (int64_t x = 0; x < patch.columns; x += kSide, points += patch.tile_stride) {
       for (int64_t lane = 0; lane < kMostLanes; lane += kLanes) {
-        transform_square<kPixels, kPoints, kLine>(
+        transform_square<kPoints, kPoints, input_line>(
             {pixels + y * pitch + x * kMostLanes + lane, pitch, kMostLanes},
             {points + lane, kPoints * stride, stride});
       }
@@ -184,22 +160,7 @@ void weights_of_side(const float* taps, int64_t channels, int64_t width, float* 
 
 void target_transform_inputs(const WinogradPatch& patch, const float* pixels, int64_t pitch,
                              float* points) {
-  const auto kernel =
-      patch.side == 2 ? pixels_to_points<2, 4, input_line> : pixels_to_points<4, 6, input_line>;
-  kernel(patch, pixels, pitch, points);
-}
-
-void target_transform_output_gradients(const WinogradPatch& patch, const float* pixels,
-                                       int64_t pitch, float* points) {
-  pixels_to_points<4, 4, output_gradient_line>(patch, pixels, pitch, points);
-}
-
-void target_transform_weight_gradients(const float* points, int64_t point_stride, int64_t width,
-                                       float* taps) {
-  for (int64_t lane = 0; lane < width; lane += kLanes) {
-    transform_square<6, 3, weight_gradient_line>({points + lane, 6 * point_stride, point_stride},
-                                                 {taps + lane, 3 * width, width});
-  }
+  (patch.side == 2 ? inputs_of_side<2> : inputs_of_side<4>)(patch, pixels, pitch, points);
 }
 
 void target_transform_outputs(const WinogradPatch& patch, const float* points, float* pixels) {
@@ -222,18 +183,6 @@ namespace uncanny::kernels {
 HWY_EXPORT(target_transform_inputs);
 HWY_EXPORT(target_transform_outputs);
 HWY_EXPORT(target_transform_weights);
-HWY_EXPORT(target_transform_output_gradients);
-HWY_EXPORT(target_transform_weight_gradients);
-
-void transform_output_gradients(const WinogradPatch& patch, const float* pixels, int64_t pitch,
-                                float* points) {
-  HWY_DYNAMIC_DISPATCH(target_transform_output_gradients)(patch, pixels, pitch, points);
-}
-
-void transform_weight_gradients(const float* points, int64_t point_stride, int64_t width,
-                                float* taps) {
-  HWY_DYNAMIC_DISPATCH(target_transform_weight_gradients)(points, point_stride, width, taps);
-}
 
 void transform_inputs(const WinogradPatch& patch, const float* pixels, int64_t pitch,
                       float* points) {

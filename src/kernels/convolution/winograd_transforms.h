@@ -27,12 +27,4 @@ void transform_outputs(const WinogradPatch& patch, const float* points, float* p
 void transform_weights(int64_t side, const float* taps, int64_t channels, int64_t width,
                        float* points, int64_t point_stride);
 
-/// The adjoint of `transform_outputs` for a side of 4, from whole tiles.
-void transform_output_gradients(const WinogradPatch& patch, const float* pixels, int64_t pitch,
-                                float* points);
-
-/// The adjoint of `transform_weights` for a side of 4 and one channel.
-void transform_weight_gradients(const float* points, int64_t point_stride, int64_t width,
-                                float* taps);
-
 }  // namespace uncanny::kernels

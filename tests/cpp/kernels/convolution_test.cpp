@@ -1,5 +1,6 @@
 #include "kernels/convolution/convolution.h"
 
+#include <cstring>
 #include <string>
 
 #include "base/dims.h"
@@ -63,12 +64,25 @@ void for_each_term(const Convolution& shape, const Visit& visit) {
   }
 }
 
-void check_convolution(Convolution shape, Dice& dice) {
+/// Clears most pixels in every channel, so that many windows hold nothing and their tiles do.
+void punch_holes(const Convolution& shape, FloatArray& input, Dice& dice) {
+  const int64_t size = shape.input_size();
+  for (int64_t pixel = 0; pixel < shape.batch * size; ++pixel) {
+    if (dice.one_in(12)) continue;
+    for (int64_t channel = 0; channel < shape.in_channels; ++channel) {
+      const int64_t offset = (pixel / size * shape.in_channels + channel) * size + pixel % size;
+      std::memset(element_at(input.data(), input.dtype(), offset), 0, size_of(input.dtype()));
+    }
+  }
+}
+
+void check_convolution(Convolution shape, Dice& dice, bool with_holes = false) {
   const DType dtype = shape.dtype = dice.dtype();
   INFO(describe(shape));
   const int64_t ins = shape.groups * shape.in_channels;
   const int64_t outs = shape.groups * shape.out_channels;
-  const FloatArray input(dtype, shape.batch * ins * shape.input_size(), dice);
+  FloatArray input(dtype, shape.batch * ins * shape.input_size(), dice);
+  if (with_holes) punch_holes(shape, input, dice);
   const FloatArray weights(dtype, outs * shape.in_channels * shape.taps(), dice);
   const FloatArray gradient(dtype, shape.batch * outs * shape.output_size(), dice);
   const std::vector<double> x = input.values();
@@ -171,8 +185,16 @@ TEST_CASE("both Winograd tiles agree with float64") {
            std::pair{wide, 4},
        }) {
     CHECK(winograd_side(shape) == side);
-    CHECK(gradient_suits_winograd(shape) == (shape.batch * shape.output_size() > 100));
+    for (const DType dtype : {DType::Float32, DType::Float16, DType::BFloat16}) {
+      Convolution typed = shape;
+      typed.dtype = dtype;
+      const FloatArray weights(dtype, shape.out_channels * shape.in_channels * 9, dice);
+      std::vector<float> prepared(prepared_weights_size(typed));
+      prepare_weights(typed, weights.data(), prepared.data());
+      CHECK(weights_suit_winograd(typed, prepared.data()));
+    }
     check_convolution(shape, dice);
+    if (shape.batch < 10) check_convolution(shape, dice, true);
   }
 }
 
