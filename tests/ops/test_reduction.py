@@ -125,3 +125,14 @@ def test_equal():
 def test_refusals_name_their_cause(call, message):
     with pytest.raises(RuntimeError, match=message):
         call(torch.empty(3, 0).npu())
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("scale", [1e37, 1e25, 1e18, 1e-25, 1e-36])
+def test_deviations_of_very_large_and_very_small_values(dtype, scale):
+    x = ((sample(3, 700) + 2) * scale).to(dtype)
+    for function in torch.std, torch.var, lambda x: torch.stack(torch.std_mean(x, 1)):
+        expected = function(x.double()).to(dtype)
+        torch.testing.assert_close(
+            function(x.npu()).cpu(), expected, rtol=4 * torch.finfo(dtype).eps, atol=0
+        )

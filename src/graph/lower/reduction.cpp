@@ -146,7 +146,7 @@ void standardise(Site& s) {
   const Tensor x = s.tensor(0);
   const Dims axes = s.attributes.has("axes") ? Dims(s.attributes.integers("axes")) : Dims{0, 2, 3};
   const Moments found = moments(x, axes_or_all(axes, x), 0, Keep::Axes);
-  const Tensor deviation = eval(ops::sqrt(found.variance) + s.attributes.real("epsilon", 1e-9F));
+  const Tensor deviation = eval(found.deviation + s.attributes.real("epsilon", 1e-9F));
   s.set(0, cast((x - found.mean) / deviation, x.dtype));
 }
 

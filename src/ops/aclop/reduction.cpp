@@ -117,10 +117,10 @@ GE_TYPE(CumulativeLogsumexp) {
 
 GE_TYPE(ReduceStd) {
   const Tensor& x = op.input(0);
-  const auto [centre, variance] =
+  const Moments found =
       moments(x, axes_or_all(op.list("dim", Ints{}), x), op.flag("unbiased", true) ? 1 : 0);
-  store(op.output(0), sqrt(variance));
-  store(op.output(1), centre);
+  store(op.output(0), found.deviation);
+  store(op.output(1), found.mean);
 }
 
 GE_TYPE(LpNorm) {

@@ -45,6 +45,7 @@ Expr log_sum_exp(const Expr& value, const Dims& axes, Keep keep = Keep::None);
 struct Moments {
   Tensor mean;
   Expr variance;
+  Expr deviation;  ///< Right also where the variance is too large or small for the type.
 };
 
 /// The variance divides by the count less `correction`.

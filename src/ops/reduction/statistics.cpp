@@ -58,12 +58,18 @@ Expr log_sum_exp(const Expr& value, const Dims& axes, Keep keep) {
 }
 
 Moments moments(const Expr& value, const Dims& axes, int64_t correction, Keep keep) {
-  const Expr x = as_floating(value);
+  // The square of a float overflows from 2e19 and vanishes below 1e-23, long before a deviation.
+  const DType floating = floating_type(value.dtype());
+  const Expr x =
+      retype(value, floating == DType::Float16 ? floating : promote(floating, DType::Float64));
   const Tensor centre = mean(x, axes, Keep::Axes);
   const Tensor squares = sum(squared_magnitude(x - centre), axes, keep);
   const double freedom =
       static_cast<double>(reduced_count(x.shape(), axes)) - static_cast<double>(correction);
-  return {centre.reshape(squares.shape), squares / std::max(freedom, 0.0)};
+  const Expr variance = squares / std::max(freedom, 0.0);
+  const DType compute = compute_type(floating);
+  return {dense(centre.reshape(squares.shape), compute), cast(variance, real_of(compute)),
+          cast(sqrt(variance), real_of(compute))};
 }
 
 ACLNN(Norm, (In, self), (Number, p), (DimList, dim), (bool, keepDim), (Out, out)) {
@@ -88,7 +94,7 @@ ACLNN(LogSumExp, (In, self), (DimList, dim), (bool, keepDim), (Out, out)) {
 }
 
 ACLNN(Std, (In, self), (DimList, dim), (int64_t, correction), (bool, keepDim), (Out, out)) {
-  store(out, sqrt(moments_over(self, dim, correction, keepDim).variance));
+  store(out, moments_over(self, dim, correction, keepDim).deviation);
 }
 
 ACLNN(Var, (In, self), (DimList, dim), (bool, unbiased), (bool, keepDim), (Out, out)) {
@@ -110,7 +116,7 @@ ACLNN(VarMean, (In, self), (DimList, dim), (int64_t, correction), (bool, keepDim
 ACLNN(StdMeanCorrection, (In, self), (DimList, dim), (int64_t, correction), (bool, keepDim),
       (Out, stdOut), (Out, meanOut)) {
   const Moments result = moments_over(self, dim, correction, keepDim);
-  store(stdOut, sqrt(result.variance));
+  store(stdOut, result.deviation);
   store(meanOut, result.mean);
 }
 

@@ -51,7 +51,7 @@ void deviation(Site& s) {
   const Moments found =
       moments(x, axes_or_all(s.attributes.integers("dim"), x),
               s.attributes.integer("correction", 1), keep_if(s.attributes.flag("keepdim")));
-  s.set(0, cast(ops::sqrt(found.variance), x.dtype));
+  s.set(0, cast(found.deviation, x.dtype));
 }
 
 void squared_error(Site& s) {
