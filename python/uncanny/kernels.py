@@ -114,6 +114,20 @@ def _cache_folder() -> Path:
     return folder
 
 
+def _seal(library: Path) -> Path:
+    """Ends a library with its own digest, which the loader ignores."""
+    contents = library.read_bytes()
+    library.write_bytes(contents + hashlib.sha256(contents).digest())
+    return library
+
+
+def _is_whole(library: Path) -> bool:
+    """A full disk or a power cut can leave part of a file, and loading that would crash."""
+    sealed = library.read_bytes() if library.exists() else b""
+    size = hashlib.sha256().digest_size
+    return hashlib.sha256(sealed[:-size]).digest() == sealed[-size:]
+
+
 def load(source: str | os.PathLike[str], defines: Mapping[str, object] | None = None) -> Module:
     """Compiles a file, unless it and all that it includes are as they were last time."""
     path = Path(source).resolve(strict=True)
@@ -121,12 +135,12 @@ def load(source: str | os.PathLike[str], defines: Mapping[str, object] | None = 
     preprocessed = driver.preprocess(options, path)
     key = hashlib.sha256(ascii([preprocessed, driver.host_compiler(), __version__]).encode())
     library = _cache_folder() / f"{key.hexdigest()}.so"
-    if not library.exists():
+    if not _is_whole(library):
         with tempfile.TemporaryDirectory(dir=library.parent) as name:
             folder = options.launchers = Path(name)
             driver.compile_object(options, preprocessed, folder / "kernels.o")
             driver.link(["-shared", str(folder / "kernels.o")], folder / "kernels.so")
-            (folder / "kernels.so").replace(library)
+            _seal(folder / "kernels.so").replace(library)
     return Module(library, path)
 
 

@@ -45,6 +45,22 @@ def test_add_with_a_ragged_tail(length, blocks):
     assert torch.equal(z.cpu(), F.pad(x + y, (0, 8)))
 
 
+def test_a_damaged_file_in_the_cache_is_built_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "first"))
+    kernels.load(EXAMPLES / "add.asc")
+    (whole,) = tmp_path.rglob("*.so")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "second"))
+    damaged = tmp_path / "second" / whole.relative_to(tmp_path / "first")
+    damaged.parent.mkdir(parents=True)
+    damaged.write_bytes(whole.read_bytes()[:5000])
+    x, z = torch.ones(8).npu(), torch.zeros(8).npu()
+    kernels.load(EXAMPLES / "add.asc").add[1](x, x, z, 8)
+    assert z.tolist() == [2] * 8
+    mended = damaged.stat().st_ino
+    kernels.load(EXAMPLES / "add.asc")
+    assert damaged.stat().st_ino == mended
+
+
 @pytest.mark.parametrize("shape", [(1, 1), (50, 77), (3, 5000)])
 def test_softmax(shape):
     x, y = randn(*shape), torch.empty(shape).npu()
