@@ -14,6 +14,7 @@
 #include "ops/core/combiners.h"
 #include "runtime/address_space.h"
 #include "runtime/chip.h"
+#include "runtime/write_tracking.h"
 
 namespace uncanny::aicore {
 namespace {
@@ -103,6 +104,7 @@ void Core::start(const CoreInfo& identity, FunctionRef<void()> kernel) {
   known_allocations_ = {};
   fault_.clear();
   last_read_ = nullptr;
+  last_written_page_ = 0;
   polls_ = 0;
   should_yield_ = false;
   if (info.checking && !order_) order_ = std::make_unique<PipeOrder>(starts_.back());
@@ -221,6 +223,11 @@ void Core::access_global(const std::byte* first, int64_t bytes, bool writes) {
     }
     known_allocations_[next_known_++ % known_allocations_.size()] = allowed;
   }
+  // Watches notice any write by themselves. Telling them spares a trap, and keeps the kernel's
+  // results from being taken for weights, so once a page is enough.
+  constexpr uintptr_t kPage = 4096;
+  const uintptr_t page = extent.begin / kPage;
+  if (writes && std::exchange(last_written_page_, page) != page) runtime::note_write(extent);
   constexpr int64_t kPollsPerTurn = 1 << 12;
   polls_ = !writes && first == last_read_ ? polls_ + 1 : 0;
   last_read_ = first;

@@ -137,6 +137,7 @@ class Core {
   std::array<runtime::Extent, 4> known_allocations_{};
   size_t next_known_ = 0;
   const std::byte* last_read_ = nullptr;
+  uintptr_t last_written_page_ = 0;
   int64_t polls_ = 0;
   bool should_yield_ = false;
   Site site_;

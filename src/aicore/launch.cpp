@@ -58,6 +58,7 @@ class KernelTask final : public runtime::Task {
 
   std::string_view name() const override { return kernel_.name; }
   std::vector<runtime::Region> regions() const override { return reach_; }
+  bool guesses_regions() const override { return true; }
 
   void run() const override {
     static const bool checking = flag_setting("UNCANNY_CHECK").value_or(false);

@@ -1,11 +1,13 @@
 #include "base/scratch.h"
 
+#include <pthread.h>
 #include <sanitizer/asan_interface.h>
 #include <sys/mman.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <mutex>
 #include <new>
 
 namespace uncanny {
@@ -13,7 +15,12 @@ namespace {
 
 constexpr size_t kPage = 4096;
 constexpr size_t kHugePage = size_t{2} << 20;
-constexpr size_t kKeptBytes = size_t{256} << 20;
+
+/// Each thread keeps the smaller blocks, which stay in its core's cache. Larger ones are shared, or
+/// every stream would hold the largest that it ever needed.
+constexpr size_t kLeastSharedBytes = size_t{1} << 20;
+constexpr size_t kThreadBudget = size_t{4} << 20;
+constexpr size_t kSharedBudget = size_t{256} << 20;
 
 struct Block {
   void* data = nullptr;
@@ -29,11 +36,20 @@ Block allocate(size_t bytes) {
   return {data, capacity};
 }
 
-/// One thread's released blocks, oldest first.
+void give_back(Block block) {
+  // The allocator may hold on to the pages of a block that is freed.
+  if (block.capacity > kLeastSharedBytes) madvise(block.data, block.capacity, MADV_DONTNEED);
+  std::free(block.data);
+}
+
+/// Released blocks, oldest first.
+template <size_t kBudget, size_t kMostBlocks>
 class BlockCache {
  public:
-  ~BlockCache() {
-    while (count_ > 0) std::free(remove(0).data);
+  ~BlockCache() { clear(); }
+
+  void clear() {
+    while (count_ > 0) give_back(remove(0));
   }
 
   /// The smallest kept block that fits, or a new one.
@@ -47,13 +63,11 @@ class BlockCache {
   }
 
   void keep(Block block) {
-    if (block.capacity > kKeptBytes) {
-      std::free(block.data);
+    if (block.capacity > kBudget) {
+      give_back(block);
       return;
     }
-    while (count_ == blocks_.size() || bytes_ + block.capacity > kKeptBytes) {
-      std::free(remove(0).data);
-    }
+    while (count_ == kMostBlocks || bytes_ + block.capacity > kBudget) give_back(remove(0));
     blocks_[count_++] = block;
     bytes_ += block.capacity;
   }
@@ -67,18 +81,41 @@ class BlockCache {
     return block;
   }
 
-  std::array<Block, 16> blocks_;
+  std::array<Block, kMostBlocks> blocks_;
   size_t count_ = 0;
   size_t bytes_ = 0;
 };
 
-thread_local BlockCache cache;
+thread_local BlockCache<kThreadBudget, 16> own_blocks;
+
+struct SharedBlocks {
+  std::mutex mutex;
+  BlockCache<kSharedBudget, kSharedBudget / kLeastSharedBytes> cache;
+};
+
+/// Never destroyed, since threads outlive static destructors. Its lock is held across a fork.
+SharedBlocks& shared_blocks() {
+  static SharedBlocks* instance = [] {
+    const auto unlock = [] { shared_blocks().mutex.unlock(); };
+    pthread_atfork([] { shared_blocks().mutex.lock(); }, unlock, unlock);
+    return new SharedBlocks;
+  }();
+  return *instance;
+}
+
+/// Calls `action` with the cache for blocks of this size.
+template <class Action>
+auto with_cache_for(size_t bytes, const Action& action) {
+  if (bytes <= kLeastSharedBytes) return action(own_blocks);
+  const std::scoped_lock lock(shared_blocks().mutex);
+  return action(shared_blocks().cache);
+}
 
 }  // namespace
 
 ScratchBlock::ScratchBlock(size_t bytes) {
   if (bytes == 0) return;
-  const Block block = cache.take(bytes);
+  const Block block = with_cache_for(bytes, [&](auto& cache) { return cache.take(bytes); });
   data_ = block.data;
   capacity_ = block.capacity;
   ASAN_POISON_MEMORY_REGION(static_cast<char*>(data_) + bytes, capacity_ - bytes);
@@ -87,7 +124,11 @@ ScratchBlock::ScratchBlock(size_t bytes) {
 ScratchBlock::~ScratchBlock() {
   if (data_ == nullptr) return;
   ASAN_UNPOISON_MEMORY_REGION(data_, capacity_);
-  cache.keep({data_, capacity_});
+  with_cache_for(capacity_, [&](auto& cache) { cache.keep({data_, capacity_}); });
+}
+
+void give_back_spare_scratch() {
+  with_cache_for(kSharedBudget, [](auto& cache) { cache.clear(); });
 }
 
 }  // namespace uncanny

@@ -6,8 +6,8 @@
 
 namespace uncanny {
 
-/// Uninitialised working memory, aligned to a cache line. Each thread keeps the blocks that it
-/// releases, up to a budget, so repeated work takes no page faults.
+/// Uninitialised working memory, aligned to a cache line. Blocks that are released are kept, up to
+/// a budget, so repeated work takes no page faults.
 class ScratchBlock {
  public:
   explicit ScratchBlock(size_t bytes);
@@ -36,5 +36,8 @@ class Scratch {
  private:
   ScratchBlock block_;
 };
+
+/// Returns the large blocks that are not in use to the host.
+void give_back_spare_scratch();
 
 }  // namespace uncanny

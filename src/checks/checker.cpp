@@ -22,13 +22,14 @@
 #include "checks/pinned_guard.h"
 #include "checks/races.h"
 #include "checks/tensor_blocks.h"
-#include "checks/traps.h"
 #include "checks/trial.h"
 #include "runtime/address_space.h"
 #include "runtime/capture.h"
 #include "runtime/locked.h"
 #include "runtime/recording.h"
 #include "runtime/stream.h"
+#include "runtime/traps.h"
+#include "runtime/write_tracking.h"
 
 namespace uncanny::checks {
 namespace {
@@ -83,6 +84,8 @@ bool on_protection_fault(uintptr_t address) {
   }
   return block.has_value();
 }
+
+constexpr Trap kTrap{on_protection_fault, false};
 
 void track(void* handle, std::string_view description, bool (*is_alive)(void*)) {
   if (auto caller = caller_that_must_release()) {
@@ -140,7 +143,7 @@ class Checker final : public Observer {
       checks->contents.submitted(accesses);
     }
     for (const Access& access : accesses) {
-      if (checks->pinned.submitted(access)) catch_protection_faults(on_protection_fault);
+      if (checks->pinned.submitted(access)) catch_protection_faults(kTrap);
     }
     checks->waits.submitted(point, std::move(accesses));
   }
@@ -155,7 +158,7 @@ class Checker final : public Observer {
       checks->waits.started(point);
       checks->pinned.running(regions, +1);
       // A task may reach further than it says, and then it is the trap that lets it in.
-      if (checks->device.started(regions)) catch_protection_faults(on_protection_fault);
+      if (checks->device.started(regions)) catch_protection_faults(kTrap);
       reads = checks->contents.started(point, accesses);
     }
     follow(std::move(reads), task, accesses);
@@ -195,7 +198,7 @@ class Checker final : public Observer {
     const Locked<Checks> checks;
     checks->contents.forget(block.extent());
     if (block.device != kHost) {
-      catch_protection_faults(on_protection_fault);
+      catch_protection_faults(kTrap);
       checks->device.allocated(block);
     }
     if (!is_allocation) return;
@@ -219,7 +222,7 @@ class Checker final : public Observer {
 
  private:
   static void close_device_memory(Checks& checks) {
-    if (checks.device.settle()) catch_protection_faults(on_protection_fault);
+    if (checks.device.settle()) catch_protection_faults(kTrap);
   }
 };
 
@@ -254,6 +257,7 @@ void conclude(int status, void* /*unused*/) {
 }  // namespace
 
 void start_checker() {
+  WriteWatch::leave_protection_to_checker();
   Observers::add(*new Checker);
   checking = true;
 }

@@ -4,6 +4,7 @@
 
 #include "acl/error_codes/rt_error_codes.h"
 #include "base/error.h"
+#include "base/scratch.h"
 #include "runtime/address_space.h"
 #include "runtime/host_registration.h"
 #include "runtime/pages.h"
@@ -68,7 +69,10 @@ std::shared_ptr<std::byte> allocate_owned(int device, uint64_t bytes) {
 }
 
 void free_device(void* first, std::string_view argument) {
+  const uint64_t bytes = block_starting_at(first, argument).bytes;
   free_allocation(first, false, argument);
+  // This is all that we see of a client emptying its cache, and it does that to get memory back.
+  if (bytes >= kHugePage) give_back_spare_scratch();
 }
 
 void free_pinned(void* first, std::string_view argument) { free_allocation(first, true, argument); }

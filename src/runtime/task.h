@@ -51,6 +51,9 @@ class Task {
   /// Asked for only by observers and capture, so it need not be stored.
   virtual std::vector<Region> regions() const = 0;
 
+  /// Whether the regions are only a guess, as for a user's kernel: it may write less, or elsewhere.
+  virtual bool guesses_regions() const { return false; }
+
   /// Runs on the stream's worker. An exception becomes the stream's fault, which the next
   /// synchronisation reports.
   virtual void run() const = 0;

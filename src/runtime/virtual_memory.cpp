@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/handle_table.h"
 #include "base/integer_math.h"
+#include "base/scratch.h"
 #include "runtime/address_space.h"
 #include "runtime/locked.h"
 #include "runtime/memory.h"
@@ -81,6 +82,7 @@ void* allocate_physical(int device, uint64_t bytes) {
 
 void free_physical(void* handle) {
   if (!HandleTable<Physical>::instance().remove(handle)) refuse_handle(handle);
+  give_back_spare_scratch();  // As `free_device` does.
 }
 
 void map_physical(void* first, uint64_t bytes, void* handle) {

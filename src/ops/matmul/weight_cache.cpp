@@ -1,15 +1,16 @@
 #include "ops/matmul/weight_cache.h"
 
-#include <sys/mman.h>
-
-#include <cstdlib>
+#include <atomic>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
+#include "base/error.h"
 #include "base/log.h"
 #include "base/settings.h"
 #include "ops/core/plan.h"
 #include "runtime/locked.h"
+#include "runtime/pages.h"
 #include "runtime/write_tracking.h"
 
 namespace uncanny::ops {
@@ -44,70 +45,81 @@ struct HashOfAddress {
   size_t operator()(const Key& key) const { return std::hash<const void*>{}(key.first); }
 };
 
+std::atomic<uint64_t> kept_bytes = 0;
+
+/// Memory that counts against the budget for as long as it lives.
+class Copy {
+ public:
+  explicit Copy(uint64_t bytes) : bytes_(bytes), pages_(bytes, runtime::Pages::Use::Memory) {
+    kept_bytes += bytes_;
+  }
+  ~Copy() { kept_bytes -= bytes_; }
+  Copy(const Copy&) = delete;
+  Copy& operator=(const Copy&) = delete;
+
+  float* data() const { return reinterpret_cast<float*>(pages_.data()); }
+
+ private:
+  uint64_t bytes_;
+  runtime::Pages pages_;
+};
+
+/// Null if memory is short.
+std::shared_ptr<float> allocate(uint64_t bytes) try {
+  const auto copy = std::make_shared<Copy>(bytes);
+  return {copy, copy->data()};
+} catch (const Error&) {
+  return nullptr;
+}
+
 struct Entry {
+  /// Only a hint while the weights have been seen just once. After that it owns the copy, which so
+  /// goes back to the host when the weights are freed.
   std::shared_ptr<const runtime::WriteWatch> watch;
-  std::shared_ptr<const float> copy;  ///< Null if the weights have been seen only once.
+  std::weak_ptr<const float> copy;
   uint64_t last_lookup = 0;
 };
 
 /// Entries leave through `dropped`, which must outlive the lock: ending a watch takes another.
 struct Cache {
-  /// An entry without a watch if the weights are new or have changed.
+  /// An entry without a watch if the weights are new.
   Entry look_up(const Key& key) {
     ++lookups;
     const auto found = entries.find(key);
-    if (found == entries.end() || !found->second.watch->unchanged()) return {};
+    if (found == entries.end()) return {};
     found->second.last_lookup = lookups;
     return found->second;
   }
 
   /// Drops what has changed, and what is idle if room is short. Returns whether there is room.
   bool make_room(uint64_t wanted, std::vector<Entry>& dropped) {
+    uint64_t leaving = 0;
     const auto has_room = [&] {
-      return bytes + wanted <= budget_bytes() && entries.size() < kMostEntries;
+      return kept_bytes + wanted <= budget_bytes() + leaving && entries.size() < kMostEntries;
     };
     for (auto each = entries.begin(); each != entries.end();) {
       auto& [key, entry] = *each;
-      if (entry.watch->unchanged() && (has_room() || lookups - entry.last_lookup < kIdleLookups)) {
+      if (!entry.watch->ended() && (has_room() || lookups - entry.last_lookup < kIdleLookups)) {
         ++each;
         continue;
       }
-      if (entry.copy != nullptr) bytes -= key.bytes;
+      if (!entry.copy.expired()) leaving += key.bytes;
       dropped.push_back(std::move(entry));
       each = entries.erase(each);
     }
     return has_room();
   }
 
-  void note_sighting(const Key& key, const std::shared_ptr<const runtime::WriteWatch>& watch,
-                     std::vector<Entry>& dropped) {
-    if (make_room(0, dropped)) entries.try_emplace(key, Entry{watch, nullptr, lookups});
-  }
-
-  /// Does nothing if another stream has changed the entry or taken the room meanwhile.
-  void keep(const Key& key, const Entry& filled) {
-    const auto found = entries.find(key);
-    if (found == entries.end() || found->second.watch != filled.watch) return;
-    if (found->second.copy != nullptr || bytes + key.bytes > budget_bytes()) return;
-    found->second.copy = filled.copy;
-    bytes += key.bytes;
+  void put(const Key& key, Entry entry, std::vector<Entry>& dropped) {
+    entry.last_lookup = lookups;
+    dropped.push_back(std::exchange(entries[key], std::move(entry)));
   }
 
   std::unordered_map<Key, Entry, HashOfAddress> entries;
-  uint64_t bytes = 0;
   uint64_t lookups = 0;
 };
 
 using LockedCache = runtime::Locked<Cache>;
-
-/// Null if memory is short.
-std::shared_ptr<float> allocate(uint64_t bytes) {
-  constexpr size_t kHugePage = size_t{2} << 20;
-  void* memory = nullptr;
-  if (posix_memalign(&memory, bytes >= kHugePage ? kHugePage : 64, bytes) != 0) return nullptr;
-  if (bytes >= kHugePage) madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
-  return {static_cast<float*>(memory), std::free};
-}
 
 }  // namespace
 
@@ -123,23 +135,25 @@ std::shared_ptr<const float> CachedWeights::find(const Frame& frame,
   if (floats_ == 0) return nullptr;
   const Key key{frame.in(weights_), weights_.dtype, weights_.shape,
                 weights_.strides,   use_,           floats_ * sizeof(float)};
-  Entry entry = LockedCache()->look_up(key);
-  if (entry.copy != nullptr) return entry.copy;
+  const Entry entry = LockedCache()->look_up(key);
+  if (auto copy = entry.copy.lock(); copy && entry.watch->unchanged()) return copy;
 
+  const auto [low, high] = extent_of(weights_);
+  const void* first = static_cast<const char*>(key.first) + low;
+  const bool seen_before = entry.watch != nullptr && !entry.watch->ended();
   std::vector<Entry> dropped;
-  if (entry.watch == nullptr) {
-    const auto [low, high] = extent_of(weights_);
-    entry.watch = runtime::WriteWatch::start(static_cast<const char*>(key.first) + low, high - low);
-    if (entry.watch != nullptr) LockedCache()->note_sighting(key, entry.watch, dropped);
+  if (!LockedCache()->make_room(seen_before ? key.bytes : 0, dropped)) return nullptr;
+  dropped.clear();
+  if (!seen_before) {
+    const auto hint = runtime::WriteWatch::start_hint(first, high - low);
+    if (hint != nullptr) LockedCache()->put(key, {hint}, dropped);
     return nullptr;
   }
-  if (!LockedCache()->make_room(key.bytes, dropped)) return nullptr;
-  dropped.clear();
   const std::shared_ptr<float> copy = allocate(key.bytes);
-  if (copy == nullptr) return nullptr;
+  const auto watch = copy ? runtime::WriteWatch::start(first, high - low, copy) : nullptr;
+  if (watch == nullptr) return nullptr;
   fill(copy.get());
-  entry.copy = copy;
-  LockedCache()->keep(key, entry);
+  LockedCache()->put(key, {watch, copy}, dropped);
   log(LogLevel::Info, "keeping {} of rearranged weights for {}", format_bytes(key.bytes), weights_);
   return copy;
 }

@@ -190,6 +190,48 @@ TEST_CASE("a queued write ends a watch when it runs, and a read never does") {
   free_device(memory, "p");
 }
 
+TEST_CASE("a write that nobody announces ends exactly the watches that it falls in") {
+  constexpr uint64_t kBytes = 200'000;
+  std::mt19937 random(2);
+  uint8_t* memory = bytes_on(0, kBytes);
+  struct Watched {
+    Extent extent;
+    std::shared_ptr<const WriteWatch> watch;
+    bool written = false;
+  };
+  std::vector<Watched> all(12);
+  for (int round = 0; round < 1000; ++round) {
+    const uint64_t begin = random() % kBytes;
+    if (random() % 3 != 0) {
+      const uint64_t bytes = 1 + random() % std::min<uint64_t>(kBytes - begin, 40'000);
+      all[random() % all.size()] = {{begin, begin + bytes},
+                                    WriteWatch::start(memory + begin, bytes)};
+    } else {
+      ++memory[begin];
+      for (Watched& each : all) each.written |= each.extent.overlaps({begin, begin + 1});
+    }
+    REQUIRE(std::ranges::all_of(all, [](const Watched& each) {
+      return !each.watch || each.watch->unchanged() != each.written;
+    }));
+  }
+  free_device(memory, "p");
+}
+
+TEST_CASE("freeing memory lets go of what was derived from it, also after a trapped write") {
+  constexpr uint64_t kBytes = 1 << 20;
+  for (const bool written : {false, true}) {
+    uint8_t* memory = bytes_on(0, kBytes);
+    auto derived = std::make_shared<int>();
+    const std::weak_ptr<int> observed = derived;
+    const auto watch = WriteWatch::start(memory, kBytes, std::move(derived));
+    CHECK_FALSE(observed.expired());
+    if (written) memory[kBytes / 2] = 1;
+    CHECK(watch->unchanged() != written);
+    free_device(memory, "p");
+    CHECK(observed.expired());
+  }
+}
+
 TEST_CASE("memory that the host can write cannot be watched") {
   uint8_t* pinned = bytes_on(kHost, 64);
   std::vector<uint8_t> own(64);

@@ -1,18 +1,19 @@
-#include "checks/traps.h"
+#include "runtime/traps.h"
 
+#include <atomic>
 #include <cerrno>
 #include <csignal>
 
-namespace uncanny::checks {
+namespace uncanny::runtime {
 namespace {
 
-bool (*protection_handler)(uintptr_t) = nullptr;
+std::atomic<bool (*)(uintptr_t)> protection_handler = nullptr;
 struct sigaction displaced;
 
 void on_fault(int number, siginfo_t* info, void* context) {
   const int saved_errno = errno;
   const bool handled = info->si_code == SEGV_ACCERR &&
-                       protection_handler(reinterpret_cast<uintptr_t>(info->si_addr));
+                       protection_handler.load()(reinterpret_cast<uintptr_t>(info->si_addr));
   errno = saved_errno;
   if (handled) return;
   // The displaced handler may once have displaced us, and then it passes a fault back by raising
@@ -30,16 +31,14 @@ void on_fault(int number, siginfo_t* info, void* context) {
 
 }  // namespace
 
-void catch_protection_faults(bool (*handler)(uintptr_t)) {
-  struct sigaction action = {};
-  sigaction(SIGSEGV, nullptr, &action);
-  if (action.sa_sigaction == on_fault) return;
-  protection_handler = handler;
-  displaced = action;
-  action = {};
-  action.sa_sigaction = on_fault;
-  action.sa_flags = SA_SIGINFO | SA_NODEFER;
-  sigaction(SIGSEGV, &action, nullptr);
+void catch_protection_faults(Trap trap) {
+  protection_handler = trap.handle;
+  struct sigaction ours = {};
+  ours.sa_sigaction = on_fault;
+  ours.sa_flags = SA_SIGINFO | SA_NODEFER | (trap.fits_signal_stack ? SA_ONSTACK : 0);
+  struct sigaction before = {};
+  sigaction(SIGSEGV, &ours, &before);
+  if (before.sa_sigaction != on_fault) displaced = before;
 }
 
-}  // namespace uncanny::checks
+}  // namespace uncanny::runtime

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+
+namespace uncanny::runtime {
+
+struct Trap {
+  /// Returns whether the access should be tried again. Other faults go where they would have gone.
+  bool (*handle)(uintptr_t address);
+
+  /// Whether `handle` fits on a thread's small signal stack. Only there can a stack overflow be
+  /// passed on to a crash reporter.
+  bool fits_signal_stack;
+};
+
+/// Puts `trap` first in line for faults on protected pages, again if someone has displaced it.
+/// A process has one trap: the checker's, or else that of the write watches.
+void catch_protection_faults(Trap trap);
+
+}  // namespace uncanny::runtime
