@@ -176,3 +176,20 @@ def test_ctc_takes_the_blank_as_torch_npu_encodes_it():
     outputs = [torch.zeros(2), torch.zeros(2, 6, 5)]
     losses, _ = execute("CTCLossV2", inputs, outputs, blank=3 + 2 * 4)
     torch.testing.assert_close(losses, F.ctc_loss(*inputs, blank=3, reduction="none"))
+
+
+@pytest.mark.parametrize("spread", [0.0, 1e-6, 1e-2, 10.0])
+def test_layer_norm_gives_the_plain_variance_and_its_gradient_knows_epsilon(spread):
+    x, weight, bias, grad = sample(6, 9) * spread, sample(9), sample(9), sample(6, 9).flip(0)
+    for epsilon in (1e-7, 1e-3, 0.5):
+        results = [torch.empty(6, 9), torch.empty(6, 1), torch.empty(6, 1)]
+        _, mean, variance = execute(
+            "LayerNorm", [x, weight, bias], results, begin_norm_axis=1, epsilon=epsilon
+        )
+        exact = [each.double().requires_grad_() for each in (x, weight, bias)]
+        plain = exact[0].detach().var(1, correction=0, keepdim=True)
+        torch.testing.assert_close(variance.double(), plain, rtol=1e-5, atol=0)
+        F.layer_norm(exact[0], (9,), *exact[1:], epsilon).backward(grad.double())
+        gradients = execute("LayerNormGrad", [grad, x, variance, mean, weight], [x, weight, bias])
+        for ours, each in zip(gradients, exact, strict=True):
+            assert (ours - each.grad).norm() <= 1e-5 * each.grad.norm()

@@ -1,6 +1,7 @@
 // The GE types for layer norm.
 
 #include "ops/aclop/operation.h"
+#include "ops/normalization/epsilon_notes.h"
 #include "ops/normalization/norms.h"
 
 namespace uncanny::ops {
@@ -48,11 +49,16 @@ GE_TYPE(LayerNorm) {
                                   : layer_norm(x, axes, {}, {}, epsilon);
   store(op.output(0), fuses ? Expr(result.output) : result.output * op.input(1) + op.input(2));
   store(op.output(1), result.mean);
-  // With epsilon in it, since LayerNormGrad is not told of that, and would be wrong without it.
-  store(op.output(2), 1 / square(result.rstd));
+  // Taking epsilon back out of rstd would lose a variance that is far below it.
+  const Tensor variance = mean(square(x - result.mean), all_axes(x).slice(-axes), Keep::Axes);
+  store(op.output(2), variance);
+  note_epsilon(op.output(2), epsilon);
 }
 
-GE_TYPE(LayerNormGrad) { store_layer_norm_gradients(op, eval(rsqrt(widened(op.input(2))))); }
+GE_TYPE(LayerNormGrad) {
+  const Tensor& variance = op.input(2);
+  store_layer_norm_gradients(op, eval(rsqrt(widened(variance) + noted_epsilon(variance))));
+}
 
 GE_TYPE(LayerNormGradV3) { store_layer_norm_gradients(op, op.input(2)); }
 
