@@ -72,11 +72,9 @@ import types
 
 # This is the one module of ours that MindSpore imports, however it found the toolkit.
 with contextlib.suppress(ImportError):
-    import uncanny.mindspore_advice
-    import uncanny.tree
+    import uncanny.mindspore_help
 
-    uncanny.mindspore_advice.install()
-    uncanny.tree.remove_allocator_hook()
+    uncanny.mindspore_help.install()
 
 _asker = sys.modules.get("mindspore.ops.operations._quant_ops")
 if _asker is not None and not hasattr(_asker, "__all__"):

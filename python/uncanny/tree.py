@@ -32,8 +32,6 @@ SEARCH_PATHS = {
 DEFAULTS = {
     # Our streams are asynchronous already. torch_npu's own queue would only add a polling thread.
     "TASK_QUEUE_ENABLE": "0",
-    # With fewer cores than a card's host has, MindSpore cannot run the branches that it inlines.
-    "MS_DEV_RUNTIME_CONF": "switch_inline:False",
 }
 # Clients report each tensor's memory to the checker if LD_PRELOAD has a file of this name.
 ALLOCATOR_HOOK = "libascend_kernel_hook.so"
@@ -43,14 +41,6 @@ def prepend_path(variables: MutableMapping[str, str], name: str, folder: Path) -
     """Puts `folder` first in a search path, once."""
     entries = variables[name].split(os.pathsep) if variables.get(name) else []
     variables[name] = os.pathsep.join([str(folder), *(e for e in entries if e != str(folder))])
-
-
-def remove_allocator_hook() -> None:
-    """For MindSpore, which reports a free before it has submitted the work on that memory."""
-    entries = os.environ.get("LD_PRELOAD", "").split(os.pathsep)
-    kept = [entry for entry in entries if Path(entry).name != ALLOCATOR_HOOK]
-    if kept != entries:
-        os.environ["LD_PRELOAD"] = os.pathsep.join(kept)
 
 
 @dataclass(frozen=True)

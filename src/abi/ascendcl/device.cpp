@@ -4,6 +4,7 @@
 
 #include "abi/ascendcl/timeout.h"
 #include "abi/entry.h"
+#include "abi/mindspore/help.h"
 #include "acl/acl_rt.h"
 #include "checks/start.h"
 #include "runtime/capture.h"
@@ -37,6 +38,7 @@ void check_peer(int device, int peer) {
 ACL_ENTRY(aclrtGetDeviceCount, (uint32_t*, count)) { POINTEE(count) = runtime::device_count(); }
 
 ACL_ENTRY(aclrtSetDevice, (int32_t, deviceId)) {
+  mindspore::require_help();
   checks::start_observers();
   runtime::set_device(deviceId);
   // Clients probe for a context before they set one, and would add that message to a later error.

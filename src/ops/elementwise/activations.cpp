@@ -9,6 +9,7 @@
 #include "ops/core/primitive.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/elementwise/forms.h"
+#include "ops/elementwise/unnamed_gelu.h"
 
 namespace uncanny::ops {
 namespace {
@@ -217,9 +218,11 @@ ACLNN(SwishBackward, (In, gradOutput), (In, self), (MaybeNumber, beta), (Out, gr
   store(gradInput, gradOutput * swish_slope(self, beta.value_or(1).real()));
 }
 
-ACLNN(Gelu, (In, self), (Out, out)) { store(out, gelu(self)); }
+ACLNN(Gelu, (In, self), (Out, out)) {
+  store(out, unnamed_gelu_is_tanh ? gelu_tanh(self) : gelu(self));
+}
 
-GRADIENT_BY_SLOPE(GeluBackward, gelu_slope)
+GRADIENT_BY_SLOPE(GeluBackward, (unnamed_gelu_is_tanh ? gelu_tanh_slope : gelu_slope))
 
 ACLNN(GeluV2, (In, self), (int64_t, approximate), (Out, out)) {
   require(approximate == 0 || approximate == 1,

@@ -3,6 +3,7 @@
 #include <map>
 #include <new>
 
+#include "abi/mindspore/help.h"
 #include "abi/unsupported.h"
 #include "graph/operator_factory.h"
 
@@ -137,6 +138,8 @@ class GE_FUNC_VISIBILITY StatusFactory {
 };
 
 StatusFactory* StatusFactory::Instance() {
+  // MindSpore's plugin calls this while it is being loaded, whether we came before it or with it.
+  uncanny::abi::mindspore::give_help();
   static auto* instance = new StatusFactory;
   return instance;
 }

@@ -1,7 +1,15 @@
-"""Follows MindSpore's errors about its other compilers, which name no cause, with what to use."""
+"""The help that MindSpore gets from Python. The toolkit's `te` module installs it.
 
+docs/mindspore.md lists all of the help. That with scheduling is in the library, which MindSpore
+loads even where it cannot import this package.
+"""
+
+import os
 import sys
+from pathlib import Path
 from types import TracebackType
+
+from uncanny.tree import ALLOCATOR_HOOK
 
 # By words of MindSpore's error, what asked for it.
 REQUESTS = {
@@ -17,7 +25,8 @@ def advice_on(error: BaseException) -> str | None:
     return None
 
 
-def install() -> None:
+def explain_other_compilers() -> None:
+    """MindSpore's errors about them name no cause."""
     earlier = sys.excepthook
     if getattr(earlier, "__module__", None) == __name__:
         return
@@ -30,3 +39,16 @@ def install() -> None:
             print(advice, file=sys.stderr)
 
     sys.excepthook = advise
+
+
+def remove_allocator_hook() -> None:
+    """MindSpore reports a free to the checker before it has submitted the work on that memory."""
+    entries = os.environ.get("LD_PRELOAD", "").split(os.pathsep)
+    kept = [entry for entry in entries if Path(entry).name != ALLOCATOR_HOOK]
+    if kept != entries:
+        os.environ["LD_PRELOAD"] = os.pathsep.join(kept)
+
+
+def install() -> None:
+    explain_other_compilers()
+    remove_allocator_hook()
