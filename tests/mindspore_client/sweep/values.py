@@ -73,6 +73,17 @@ def thaw(value):
     return walk(value, leaf)
 
 
+def for_numpy(value):
+    """A frozen value with plain arrays, of which the floating ones are float64."""
+
+    def leaf(entry):
+        if not isinstance(entry, Array):
+            return entry
+        return entry.data.astype(float) if entry.data.dtype.kind == "f" else entry.data
+
+    return walk(value, leaf)
+
+
 def arrays(value):
     found = [entry for entry in leaves(value) if entry is not None and not isinstance(entry, Type)]
     return [entry if isinstance(entry, Array) else Array(np.asarray(entry), "") for entry in found]
