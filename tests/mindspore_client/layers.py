@@ -40,6 +40,8 @@ LAYERS = {
     "group-norm": (lambda: nn.GroupNorm(2, 4), IMAGES),
     "layer-norm": (lambda: nn.LayerNorm((9,), epsilon=1e-5), LINES),
     "layer-norm-wide": (lambda: nn.LayerNorm((9, 8), 2, 2), IMAGES),
+    "gelu": (nn.GELU, ROWS),
+    "gelu-exact": (lambda: nn.GELU(False), ROWS),
     "prelu": (lambda: nn.PReLU(4), IMAGES),
     "bilinear": (lambda: nn.Upsample((13, 11), mode="bilinear"), IMAGES),
     "nearest": (lambda: nn.Upsample((18, 16)), IMAGES),
@@ -94,6 +96,22 @@ def dropout(kind):
     result, gradient = (each.asnumpy() for each in ms.value_and_grad(drop)(x))
     has_mask = np.allclose(result, gradient) and np.allclose(result[result != 0], 1 / 0.75)
     return [float((result != 0).mean()), bool((drop(x).asnumpy() != result).any()), has_mask]
+
+
+def layer_norm_of_small_values():
+    """Its variance, which is far below epsilon, and its gradient: each as ours and NumPy's."""
+    x, slopes, epsilon = normal(*ROWS) / 1000, normal(*ROWS, seed=1), 1e-3
+
+    def total(x):
+        result, _, variance = ops.LayerNorm(1, 1, epsilon)(x, ops.ones(4), ops.zeros(4))
+        return (result * ms.Tensor(slopes)).sum(), variance
+
+    (_, variance), gradient = ms.value_and_grad(total, has_aux=True)(ms.Tensor(x))
+    deviation = np.sqrt(x.var(1, keepdims=True) + epsilon)
+    centred = (x - x.mean(1, keepdims=True)) / deviation
+    inner = slopes - slopes.mean(1, keepdims=True) - centred * (slopes * centred).mean(1)[:, None]
+    pairs = (variance.asnumpy().ravel(), x.var(1)), (gradient.asnumpy(), inner / deviation)
+    return [[each.tolist() for each in pair] for pair in pairs]
 
 
 def masks():

@@ -1,6 +1,6 @@
 """A program for msrun. Each rank writes its results to RANK.json.
 
-msrun ... ranks.py data_parallel|auto_parallel|shard
+msrun ... ranks.py data_parallel|auto_parallel|shard|steps
 """
 
 import json
@@ -11,6 +11,7 @@ import mindspore as ms
 from mindspore import nn, ops
 from mindspore.communication import get_group_size, get_rank, init
 
+from tests.mindspore_client import stepping
 from tests.mindspore_client.jobs import normal, set_mode, with_fixed_weights
 from tests.mindspore_client.training import Losses, batches
 
@@ -55,6 +56,10 @@ def main(mode):
         x, w = normal(BATCH, 8), normal(8, 4, seed=1)
         ours = ShardedProduct(size)(ms.Tensor(x), ms.Tensor(w)).asnumpy()
         result = [ours.tolist(), (x @ w).tolist()]
+    elif mode == "steps":
+        # With one batch for all ranks, the mean of their gradients is each one's own.
+        ms.set_auto_parallel_context(parallel_mode="data_parallel", gradients_mean=True)
+        result = stepping.train("convolutional", "Momentum", "graph")
     else:
         ms.set_auto_parallel_context(parallel_mode=mode, gradients_mean=True, full_batch=False)
         result = train(rank, size)

@@ -7,9 +7,17 @@ from pathlib import Path
 import numpy as np
 
 from tests.client_environment import ClientEnvironment
+from uncanny.tree import DEFAULTS, LOCATIONS
 
 ROOT = Path(__file__).parents[2]
 MINDSPORE = ClientEnvironment("mindspore")
+NOTHING_SET = dict.fromkeys([*LOCATIONS, *DEFAULTS, "LD_LIBRARY_PATH"])
+
+
+def installed_beside(folder):
+    """The variables of a Python that only has Uncanny installed beside MindSpore."""
+    (folder / "sitecustomize.py").write_text((ROOT / "python" / "uncanny.pth").read_text())
+    return {**NOTHING_SET, "PYTHONPATH": f"{folder}:{ROOT / 'python'}:{ROOT}"}
 
 
 def run(*command, **options):

@@ -2,13 +2,18 @@
 
 import re
 
+import numpy as np
 import pytest
 
-from uncanny.tree import DEFAULTS, LOCATIONS
+from .running import Jobs, assert_close, installed_beside
 
-from .running import ROOT, Jobs, assert_close
-
-JOBS = ["training:tensors", "training:tutorial:graph:sink", "training:printing", "layers:masks"]
+JOBS = [
+    "training:tensors",
+    "training:tutorial:graph:sink",
+    "training:printing",
+    "layers:masks",
+    "layers:layer_norm_of_small_values",
+]
 # MindSpore 2.10.0 with device_target="CPU". test_training.py compares with a live run of it.
 CPU_LOSSES = [2.570075, 2.555569, 2.532129, 2.274404, 2.406899, 2.397227]
 CHECKER = ("uncanny", "run", "--check")
@@ -17,10 +22,7 @@ CHECKER = ("uncanny", "run", "--check")
 @pytest.fixture(scope="module")
 def ascend(tmp_path_factory):
     folder = tmp_path_factory.mktemp("mindspore")
-    (folder / "sitecustomize.py").write_text((ROOT / "python" / "uncanny.pth").read_text())
-    nothing_set = dict.fromkeys([*LOCATIONS, *DEFAULTS, "LD_LIBRARY_PATH"])
-    path = f"{folder}:{ROOT / 'python'}:{ROOT}"
-    return Jobs("Ascend", folder, JOBS, PYTHONPATH=path, **nothing_set)
+    return Jobs("Ascend", folder, JOBS, **installed_beside(folder))
 
 
 def test_tensors(ascend):
@@ -39,6 +41,11 @@ def test_a_graph_prints(ascend):
 
 def test_masks_index(ascend):
     assert ascend["layers:masks"] == [True] * 3
+
+
+def test_layer_norm_keeps_epsilon_out_of_its_variance_and_in_its_gradient(ascend):
+    for actual, expected in ascend["layers:layer_norm_of_small_values"]:
+        np.testing.assert_allclose(actual, expected, rtol=1e-4)
 
 
 def test_nothing_warns_of_the_toolkit(ascend):

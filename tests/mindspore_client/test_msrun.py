@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from .running import ROOT, Jobs, assert_close, run
+from .torch_reference import assert_steps_are_right
 
 pytestmark = pytest.mark.slow
 
@@ -29,6 +30,11 @@ def losses_of_one_process(tmp_path_factory):
 @pytest.mark.parametrize("mode", ["data_parallel", "auto_parallel"])
 def test_two_ranks_train_as_one(mode, losses_of_one_process, tmp_path):
     assert_close(np.mean(msrun(2, mode, tmp_path), axis=0), losses_of_one_process, 1e-4)
+
+
+def test_each_step_of_each_worker_is_right(tmp_path):
+    for record in msrun(2, "steps", tmp_path):
+        assert_steps_are_right(record, "convolutional", "Momentum")
 
 
 def test_a_product_is_sharded_over_eight_ranks(tmp_path):

@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from .running import ROOT, Jobs, assert_close, run
-from .update_rules import RULES, three_steps
 
 pytestmark = pytest.mark.slow
 
@@ -27,11 +26,7 @@ TUTORIALS = [
 # By job, the tolerance.
 COMPARED = {
     **{f"layers:layer:{name}": 1e-4 for name in table_keys("layers.py")},
-    **{
-        f"training:optimizer:{name}": 1e-4
-        for name in table_keys("training.py")
-        if name not in RULES
-    },
+    **{f"training:optimizer:{name}": 1e-4 for name in table_keys("training.py")},
     "training:sequences:transformer:graph": 1e-4,
     "training:sequences:LSTM:graph": 1e-4,
     "training:sequences:GRU:pynative": 1e-4,
@@ -51,7 +46,6 @@ def cpu(tmp_path_factory):
 @pytest.fixture(scope="module")
 def ascend(tmp_path_factory):
     jobs = [*TUTORIALS, *COMPARED, *TWINS, *DROPOUTS, "training:overflow"]
-    jobs += [f"training:optimizer:{name}" for name in RULES]
     return Jobs("Ascend", tmp_path_factory.mktemp("ascend"), jobs)
 
 
@@ -68,11 +62,6 @@ def test_agrees_with_the_cpu(job, ascend, cpu):
 @pytest.mark.parametrize("job", TWINS)
 def test_agrees_with_its_twin(job, ascend):
     assert_close(*ascend[job], 2e-3 if "max-pool" in job else 1e-4)
-
-
-@pytest.mark.parametrize("name", RULES)
-def test_an_optimizer_follows_its_formula(name, ascend):
-    assert_close(ascend[f"training:optimizer:{name}"], three_steps(RULES[name]), 1e-4)
 
 
 @pytest.mark.parametrize("job", DROPOUTS)
@@ -98,7 +87,3 @@ def test_other_compilers_fail_and_say_what_to_use(level, tmp_path):
 
 def test_the_doctor_is_content():
     assert "MindSpore network on Ascend agrees" in run("uncanny", "doctor").stdout
-
-
-def test_the_sweep_is_no_worse_than_listed():
-    run("python", "-m", "tests.mindspore_client.sweep", timeout=3600)

@@ -1,4 +1,4 @@
-"""Jobs that train networks, and return their losses."""
+"""Jobs that train networks, for comparison with the CPU back end."""
 
 from pathlib import Path
 
@@ -12,23 +12,13 @@ from bench.mindspore_resnet import resnet50
 from .jobs import normal, set_mode, with_fixed_weights
 
 STEPS = 6
+# stepping.py has the rest.
 OPTIMIZERS = {
-    "Adadelta": lambda weights: nn.Adadelta(weights),
-    "Adagrad": lambda weights: nn.Adagrad(weights, learning_rate=0.1),
-    "Adam": lambda weights: nn.Adam(weights, 0.01, weight_decay=0.1),
-    "AdaMax": lambda weights: nn.AdaMax(weights, 0.01),
-    "AdamWeightDecay": lambda weights: nn.AdamWeightDecay(weights, 0.01, weight_decay=0.1),
-    "AMSGrad": lambda weights: nn.Adam(weights, 0.01, use_amsgrad=True),
     "ASGD": lambda weights: nn.ASGD(weights, 0.1),
-    "CenteredRMSProp": lambda weights: nn.RMSProp(weights, 0.01, momentum=0.5, centered=True),
-    "FTRL": lambda weights: nn.FTRL(weights, learning_rate=0.1, l1=0.01, l2=0.01),
-    "Lamb": lambda weights: nn.Lamb(weights, 0.01, weight_decay=0.1),
-    "Momentum": lambda weights: nn.Momentum(weights, 0.1, 0.9, weight_decay=0.1),
-    "Nesterov": lambda weights: nn.Momentum(weights, 0.1, 0.9, use_nesterov=True),
-    "RMSProp": lambda weights: nn.RMSProp(weights, 0.01, momentum=0.5),
+    "Decay": lambda weights: nn.SGD(weights, 0.1, momentum=0.9, dampening=0.1, weight_decay=0.1),
     "Schedule": lambda weights: nn.SGD(weights, nn.CosineDecayLR(0.01, 0.1, 4)),
-    "SGD": lambda weights: nn.SGD(weights, 0.1, momentum=0.9, dampening=0.1, weight_decay=0.1),
 }
+MOST_ELEMENTS = 1000
 
 
 def padded_convolution(inputs, outputs, side, stride=1):
@@ -114,10 +104,18 @@ def tutorial(mode, feed):
     return [*losses.values, float(accuracy), float(loss)]
 
 
+def elements(network):
+    """Of every parameter. Those of a large one are evenly spaced."""
+    values = [each.asnumpy().ravel() for each in network.get_parameters()]
+    return np.concatenate([each[:: 1 + each.size // MOST_ELEMENTS] for each in values]).tolist()
+
+
 def three_steps(network, inputs, optimizer):
+    """For each step, the loss and then the parameters."""
     step = nn.TrainOneStepCell(nn.WithLossCell(network, nn.CrossEntropyLoss()), optimizer)
     step.set_train()
-    return [float(step(ms.Tensor(inputs), ms.Tensor(labels(len(inputs))))) for _ in range(3)]
+    batch = ms.Tensor(inputs), ms.Tensor(labels(len(inputs)))
+    return [[float(step(*batch)), *elements(network)] for _ in range(3)]
 
 
 def resnet(mode):
@@ -142,8 +140,7 @@ def sequences(kind, mode):
 
 def optimizer(name):
     network = with_fixed_weights(nn.Dense(6, 10))
-    losses = three_steps(network, normal(8, 6), OPTIMIZERS[name](network.trainable_params()))
-    return [*losses, *network.weight.asnumpy().ravel().tolist()]
+    return three_steps(network, normal(8, 6), OPTIMIZERS[name](network.trainable_params()))
 
 
 def overflow():

@@ -1,48 +1,113 @@
-"""The job `training:optimizer` in NumPy, for the rules that MindSpore's CPU back end gets wrong.
+"""The optimisers of stepping.py in NumPy, from the formulas in MindSpore's manual.
 
-It lacks LAMB, ignores Nesterov's option, and departs from the documented FTRL.
+Each takes a weight, its gradient and its `State`, and returns the new weight.
 """
+
+from functools import partial
 
 import numpy as np
 
 
-def nesterov(weight, gradient, state, step):
-    state["velocity"] = 0.9 * state.get("velocity", 0) + gradient
-    return weight - 0.1 * (gradient + 0.9 * state["velocity"])
+class State(dict):
+    """What an optimiser keeps for one weight."""
+
+    def __init__(self, name):
+        self.step = 0
+        self.decays = "gamma" not in name and "beta" not in name
+
+    def accumulate(self, key, value, keep=1, start=0):
+        self[key] = keep * self.get(key, start) + value
+        return self[key]
+
+    def average(self, key, value, keep, start=0):
+        return self.accumulate(key, (1 - keep) * value, keep, start)
+
+    def decay(self, weight):
+        return 0.1 * weight * self.decays
+
+    def moments(self, gradient):
+        return self.average("mean", gradient, 0.9), self.average("variance", gradient**2, 0.999)
+
+    def corrections(self):
+        return 1 - 0.9**self.step, 1 - 0.999**self.step
 
 
-def ftrl(weight, gradient, state, step):
+def adadelta(weight, gradient, state):
+    squares = state.average("squares", gradient**2, 0.9)
+    change = np.sqrt((state.get("changes", 0) + 1e-2) / (squares + 1e-2)) * gradient
+    state.average("changes", change**2, 0.9)
+    return weight - change
+
+
+def adagrad(weight, gradient, state):
+    return weight - 0.1 * gradient / np.sqrt(state.accumulate("squares", gradient**2, start=0.1))
+
+
+def adam(weight, gradient, state, amsgrad=False):
+    mean, variance = state.moments(gradient if amsgrad else gradient + state.decay(weight))
+    if amsgrad:
+        variance = state["largest"] = np.maximum(state.get("largest", 0), variance)
+    first, second = state.corrections()
+    return weight - 0.05 * second**0.5 / first * mean / (np.sqrt(variance) + 1e-3)
+
+
+def adamax(weight, gradient, state):
+    mean = state.average("mean", gradient, 0.9)
+    state["largest"] = np.maximum(0.999 * state.get("largest", 0), np.abs(gradient))
+    return weight - 0.05 / state.corrections()[0] * mean / (state["largest"] + 1e-3)
+
+
+def adam_weight_decay(weight, gradient, state):
+    mean, variance = state.moments(gradient)
+    return weight - 0.02 * (mean / (np.sqrt(variance) + 1e-3) + state.decay(weight))
+
+
+def ftrl(weight, gradient, state):
     before = state.get("squares", 0.1)
-    after = state["squares"] = before + gradient**2
-    linear = state.get("linear", 0) + gradient - (after**0.5 - before**0.5) / 0.1 * weight
-    state["linear"] = linear
-    return (np.clip(linear, -0.01, 0.01) - linear) / (after**0.5 / 0.1 + 2 * 0.01)
+    after = state.accumulate("squares", gradient**2, start=0.1)
+    linear = state.accumulate("linear", gradient - (after**0.5 - before**0.5) / 0.1 * weight)
+    return (np.clip(linear, -0.001, 0.001) - linear) / (after**0.5 / 0.1 + 2 * 0.01)
 
 
-def lamb(weight, gradient, state, step):
-    state["mean"] = 0.9 * state.get("mean", 0) + 0.1 * gradient
-    state["variance"] = 0.999 * state.get("variance", 0) + 0.001 * gradient**2
-    deviation = np.sqrt(state["variance"] / (1 - 0.999**step))
-    direction = state["mean"] / (1 - 0.9**step) / (deviation + 1e-6) + 0.1 * weight
-    return weight - 0.01 * np.linalg.norm(weight) / np.linalg.norm(direction) * direction
+def lamb(weight, gradient, state):
+    (mean, variance), (first, second) = state.moments(gradient), state.corrections()
+    direction = mean / first / (np.sqrt(variance / second) + 1e-3) + state.decay(weight)
+    return weight - 0.1 * np.linalg.norm(weight) / np.linalg.norm(direction) * direction
 
 
-RULES = {"FTRL": ftrl, "Lamb": lamb, "Nesterov": nesterov}
+def momentum(weight, gradient, state):
+    return weight - 0.3 * state.accumulate("velocity", gradient, 0.9)
 
 
-def three_steps(rule):
-    """The losses, and then the weights."""
+def nesterov(weight, gradient, state):
+    gradient = gradient + state.decay(weight)
+    return weight - 0.2 * (gradient + 0.9 * state.accumulate("velocity", gradient, 0.9))
 
-    def normal(seed, *shape):
-        return np.random.default_rng(seed).standard_normal(shape, np.float32).astype(float)
 
-    x, targets = normal(0, 8, 6), np.eye(10)[np.arange(8) * 7 % 10]
-    weight, bias, states, losses = normal(0, 10, 6) / 6**0.5, normal(1, 10) / 10, ({}, {}), []
-    for step in (1, 2, 3):
-        odds = np.exp(x @ weight.T + bias)
-        chances = odds / odds.sum(1, keepdims=True)
-        losses.append(-(np.log(chances) * targets).sum() / 8)
-        errors = (chances - targets) / 8
-        weight = rule(weight, errors.T @ x, states[0], step)
-        bias = rule(bias, errors.sum(0), states[1], step)
-    return [*losses, *weight.ravel()]
+def rmsprop(weight, gradient, state, centered=False):
+    variance = state.average("squares", gradient**2, 0.9, start=1)
+    if centered:
+        variance = variance - state.average("mean", gradient, 0.9) ** 2
+    return weight - state.accumulate("velocity", 0.2 * gradient / np.sqrt(variance + 1e-10), 0.5)
+
+
+def sgd(weight, gradient, state):
+    damped = gradient if state.step == 1 else 0.9 * gradient
+    return weight - 0.3 * state.accumulate("velocity", damped, 0.9)
+
+
+RULES = {
+    "Adadelta": adadelta,
+    "Adagrad": adagrad,
+    "Adam": adam,
+    "AdaMax": adamax,
+    "AdamWeightDecay": adam_weight_decay,
+    "AMSGrad": partial(adam, amsgrad=True),
+    "CenteredRMSProp": partial(rmsprop, centered=True),
+    "FTRL": ftrl,
+    "Lamb": lamb,
+    "Momentum": momentum,
+    "Nesterov": nesterov,
+    "RMSProp": rmsprop,
+    "SGD": sgd,
+}
