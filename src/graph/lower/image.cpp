@@ -29,7 +29,8 @@ ResizeMethod resize_method(const Attributes& attributes) {
                                                          {{"round_prefer_floor", PreferFloor},
                                                           {"round_prefer_ceil", PreferCeil},
                                                           {"floor", Floor},
-                                                          {"ceil", Ceil}}),
+                                                          {"ceil", Ceil},
+                                                          {"ceil_if_shrinking", CeilIfShrinking}}),
           .cubic_coefficient = attributes.real("cubic_coeff_a", -0.75F),
           .antialias = attributes.flag("antialias"),
           .exclude_outside = attributes.flag("exclude_outside"),
@@ -77,7 +78,9 @@ void resize_image(Site& s) {
   const Dims axes = s.attributes.has("axes")
                         ? wrap_axes(s.attributes.integers("axes"), shape.size())
                         : axis_range(0, shape.size());
-  const ResizeMethod method = resize_method(s.attributes);
+  ResizeMethod method = resize_method(s.attributes);
+  if (method.interpolation == Interpolation::Nearest)
+    method.arithmetic = PositionArithmetic::OnnxRuntime;
   std::vector<ResizeAxis> targets;
   for (const int64_t length : shape) targets.push_back({length});
   if (s.has(3) && s.shape(3).product() > 0) {

@@ -108,8 +108,11 @@ void slice(Site& s) {
   Tensor x = s.tensor(0);
   require_rank(x, starts.size(), Dims::kCapacity);
   const Dims wrapped = wrap_axes(axes, x.rank());
-  for (int i = 0; i < starts.size(); ++i)
-    x = python_slice(x, wrapped[i], starts[i], ends[i], steps[i]);
+  for (int i = 0; i < starts.size(); ++i) {
+    // Backwards from before the first entry, Python takes nothing, but ONNX takes that entry.
+    const int64_t least = s.attributes.flag("python_bounds") ? INT64_MIN : -x.shape[wrapped[i]];
+    x = python_slice(x, wrapped[i], std::max(starts[i], least), ends[i], steps[i]);
+  }
   s.set(0, x);
 }
 
@@ -208,11 +211,22 @@ void fill(Site& s) {
   s.set(0, s.literal(value).reshape({}).expand(shape));
 }
 
+double count_steps(const Scalar& start, const Scalar& end, const Scalar& step) {
+  if (std::max({start.category(), end.category(), step.category()}) > Category::Integer) {
+    return std::ceil((end.real() - start.real()) / step.real());
+  }
+  // Large integers are not exact as doubles.
+  const __int128 distance = __int128{end.integer()} - start.integer();
+  const int64_t gap = step.integer();
+  const __int128 count = (distance + gap - (gap > 0 ? 1 : -1)) / gap;
+  return static_cast<double>(count);
+}
+
 void range(Site& s) {
   const Scalar start = s.number(0);
   const Scalar step = s.number(2);
   require(!step.is(0), "delta must not be zero");
-  const double count = std::ceil((s.number(1).real() - start.real()) / step.real());
+  const double count = count_steps(start, s.number(1), step);
   require(count < 0x1p40, "a range cannot have {} elements", count);
   s.set(0, arange(start, step, static_cast<int64_t>(std::max(count, 0.0)), s.dtype(0)));
 }

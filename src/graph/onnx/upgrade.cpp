@@ -62,7 +62,7 @@ void upgrade_resize(Node& node) {
   node.inputs = {node.input(0), kAbsent, node.input(1)};
   if (node.attributes.text("mode") == "bilinear") node.attributes.set_text("mode", "linear");
   node.attributes.set_text("coordinate_transformation_mode", "asymmetric");
-  node.attributes.set_text("nearest_mode", "floor");
+  node.attributes.set_text("nearest_mode", "ceil_if_shrinking");
 }
 
 }  // namespace

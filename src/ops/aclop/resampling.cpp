@@ -11,7 +11,7 @@ namespace {
 ResizeMethod tensorflow_method(const Operation& op, Interpolation interpolation) {
   ResizeMethod method{.interpolation = interpolation,
                       .coordinates = CoordinateMode::Asymmetric,
-                      .float_coordinates = true};
+                      .arithmetic = PositionArithmetic::PyTorch};
   if (op.flag("align_corners")) {
     method.coordinates = CoordinateMode::AlignCorners;
     method.rounding = NearestRounding::PreferCeil;

@@ -27,19 +27,43 @@ class AxisMap {
 
   double position(int64_t output) const { return rounded(unrounded_position(output)); }
 
+  double nearest(double position) const {
+    constexpr double kNearlyHalf = 1e-6;
+    const double half = std::floor(position) + 0.5;
+    if (method_.arithmetic == OnnxRuntime && std::abs(position - half) < kNearlyHalf)
+      position = half;
+    switch (method_.rounding) {
+      using enum NearestRounding;
+      case PreferFloor:
+        return std::ceil(position - 0.5);
+      case PreferCeil:
+        return std::floor(position + 0.5);
+      case Floor:
+        return std::floor(position);
+      case Ceil:
+        return std::ceil(position);
+      case CeilIfShrinking:
+        break;
+    }
+    return scale_ < 1 ? std::ceil(position) : std::floor(position);
+  }
+
  private:
+  using enum PositionArithmetic;
+
   double rounded(double value) const {
-    return method_.float_coordinates ? static_cast<float>(value) : value;
+    return method_.arithmetic == Float64 ? value : static_cast<float>(value);
   }
 
   double in_input_units(double distance) const {
-    return method_.float_coordinates ? distance * rounded(1 / scale_) : distance / scale_;
+    return method_.arithmetic == PyTorch ? distance * rounded(1 / scale_)
+                                         : rounded(distance / rounded(scale_));
   }
 
   /// Spreads the outputs evenly over a span, from end to end.
   double along(double span, double output) const {
-    return method_.float_coordinates ? output * rounded(span / (scaled_length_ - 1))
-                                     : output * span / (scaled_length_ - 1);
+    return method_.arithmetic == PyTorch ? output * rounded(span / (scaled_length_ - 1))
+                                         : output * span / (scaled_length_ - 1);
   }
 
   double unrounded_position(double output) const {
@@ -72,12 +96,6 @@ class AxisMap {
   double scale_;
   double scaled_length_;
 };
-
-double nearest(double position, NearestRounding rounding) {
-  if (rounding == NearestRounding::PreferFloor) return std::ceil(position - 0.5);
-  if (rounding == NearestRounding::PreferCeil) return std::floor(position + 0.5);
-  return rounding == NearestRounding::Floor ? std::floor(position) : std::ceil(position);
-}
 
 /// Adds the output that lies at `position`, with the filter widened by `stretch`.
 void add_filtered(WeightTable& table, double position, double stretch, const ResizeMethod& method,
@@ -125,7 +143,7 @@ WeightTable table_for(int64_t inputs, const ResizeAxis& axis, const ResizeMethod
       table.add_output(0, {});
     } else if (method.interpolation == Interpolation::Nearest) {
       constexpr double kWhole[] = {1};
-      table.add_output(static_cast<int64_t>(nearest(within, method.rounding)), kWhole);
+      table.add_output(static_cast<int64_t>(map.nearest(within)), kWhole);
     } else {
       add_filtered(table, position, stretch, method, weights);
     }

@@ -20,7 +20,20 @@ enum class CoordinateMode : uint8_t {
   TfCropAndResize,     ///< They lie on the ends of a region.
 };
 
-enum class NearestRounding : uint8_t { Floor, Ceil, PreferFloor, PreferCeil };
+enum class NearestRounding : uint8_t {
+  Floor,
+  Ceil,
+  PreferFloor,
+  PreferCeil,
+  CeilIfShrinking,  ///< Floor along the other axes.
+};
+
+/// Whose rounding errors positions have. They decide the ties between two nearest inputs.
+enum class PositionArithmetic : uint8_t {
+  Float64,
+  PyTorch,      ///< Multiplies by the reciprocal of the scale, in float32.
+  OnnxRuntime,  ///< Divides by the scale in float32, and takes what is nearly a half for one.
+};
 
 struct ResizeMethod {
   Interpolation interpolation = Interpolation::Nearest;
@@ -37,8 +50,7 @@ struct ResizeMethod {
   /// For positions of TfCropAndResize that lie outside the input.
   double extrapolation_value = 0;
 
-  /// Rounds steps and positions to float32 as PyTorch does, which decides ties in its favour.
-  bool float_coordinates = false;
+  PositionArithmetic arithmetic = PositionArithmetic::Float64;
 };
 
 struct ResizeAxis {

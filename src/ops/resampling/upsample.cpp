@@ -58,7 +58,7 @@ std::vector<ResizeAxis> axes_of(const Upsampling& call, const Dims& input_shape,
 ResizeMethod method_of(const Upsampling& call, DType dtype) {
   ResizeMethod method = call.method;
   if (call.align_corners && !method.antialias) method.coordinates = CoordinateMode::AlignCorners;
-  method.float_coordinates = dtype != DType::Float64;
+  if (dtype != DType::Float64) method.arithmetic = PositionArithmetic::PyTorch;
   return method;
 }
 

@@ -22,7 +22,7 @@ constexpr std::string_view kUnchanged =
     "LayerNormGradV3 LeakyReluGrad Lerp Less LessEqual LinSpace Log1p LogicalAnd LogicalNot "
     "LogicalOr LogSigmoid LogSigmoidGrad LogSoftmaxGrad LpNormV2 MatMulGrad Maximum "
     "MaxPool3DWithArgmaxV2 Minimum Mish MseLoss MseLossGrad NanToNum Neg NLLLossGrad NotEqual "
-    "OnesLike Pack PadV3Grad Pow PRelu PReluGrad Range Real RealDiv Reciprocal ReduceStdWithMean "
+    "OnesLike Pack PadV3Grad Pow PRelu PReluGrad Real RealDiv Reciprocal ReduceStdWithMean "
     "Relu ReluGrad ResizeNearestNeighborV2 ResizeNearestNeighborV2Grad ReverseV2 RmsNormGrad "
     "RotaryMul RotaryMulGrad Round Rsqrt Scatter ScatterElements ScatterNdUpdate SearchSorted "
     "SelectV2 Sigmoid SigmoidGrad Sign Sin Sinh SoftmaxGrad Sort Sqrt Sub SwiGluGrad Tan Tanh "
@@ -65,7 +65,7 @@ Index make_index() {
   for (const std::string_view type : split(kUnchanged, ' ')) index[type] = unchanged;
   for (const Renaming& renaming : kRenamed) index[renaming.op_type] = renamed;
   for (const Translators family :
-       {elementwise_translators(), product_translators(), random_translators(),
+       {elementwise_translators(), product_translators(), random_translators(), range_translators(),
         reduction_translators(), shape_translators()}) {
     for (const TranslatorEntry& entry : family) index[entry.type] = entry.translate;
   }

@@ -19,6 +19,7 @@ using Translators = std::span<const TranslatorEntry>;
 Translators elementwise_translators();
 Translators product_translators();
 Translators random_translators();
+Translators range_translators();
 Translators reduction_translators();
 Translators shape_translators();
 

@@ -36,7 +36,7 @@ void slice(Translation& t) {
        {"begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask"}) {
     require(t.attributes.integer(mask, 0) == 0, "{} is not supported", mask);
   }
-  t.become("StridedSliceV2", t.inputs);
+  t.become("StridedSliceV2", t.inputs, {integer("python_bounds", 1)});
 }
 
 void split(Translation& t) {

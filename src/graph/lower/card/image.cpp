@@ -20,7 +20,7 @@ void pool_volumes(Site& s) {
 ResizeMethod nearest_method(const Site& s) {
   require(!s.attributes.flag("align_corners") && !s.attributes.flag("half_pixel_centers"),
           "align_corners and half_pixel_centers are not supported");
-  return {.coordinates = CoordinateMode::Asymmetric, .float_coordinates = true};
+  return {.coordinates = CoordinateMode::Asymmetric, .arithmetic = PositionArithmetic::PyTorch};
 }
 
 std::vector<ResizeAxis> resized_axes(const Dims& sizes) {
