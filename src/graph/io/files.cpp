@@ -1,6 +1,7 @@
 #include "graph/io/files.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -66,6 +67,18 @@ void InputFile::read(int64_t offset, int64_t count, void* into) const {
     if (got > 0) done += got;
   }
 }
+
+FileLock::FileLock(const std::string& path) {
+  make_folders_for(path);
+  descriptor_ = open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+  int error = descriptor_ < 0 ? errno : EINTR;
+  while (descriptor_ >= 0 && error == EINTR) error = flock(descriptor_, LOCK_EX) == 0 ? 0 : errno;
+  if (error == 0) return;
+  if (descriptor_ >= 0) close(descriptor_);
+  fail(ACL_ERROR_WRITE_FILE, "cannot lock {:?}: {}", path, std::strerror(error));
+}
+
+FileLock::~FileLock() { close(descriptor_); }
 
 std::string read_file(const std::string& path, int64_t most_bytes) {
   const InputFile file(path);

@@ -25,6 +25,19 @@ class InputFile {
   int64_t size_ = 0;
 };
 
+/// While it lives, nobody else has the lock of this path. It makes the file and its folder if need
+/// be, and waits for its turn. Failures have the code ACL_ERROR_WRITE_FILE.
+class FileLock {
+ public:
+  explicit FileLock(const std::string& path);
+  ~FileLock();
+  FileLock(const FileLock&) = delete;
+  FileLock& operator=(const FileLock&) = delete;
+
+ private:
+  int descriptor_ = -1;
+};
+
 /// Refuses a file of more than `most_bytes`.
 std::string read_file(const std::string& path, int64_t most_bytes);
 

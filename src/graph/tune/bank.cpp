@@ -32,6 +32,18 @@ std::string graph_key(const Model& model) {
   return format("graph {:016x}, {}", std::hash<std::string>{}(outline), conditions(model));
 }
 
+std::map<std::string, std::string> read_choices(const std::string& path) {
+  constexpr int64_t kMostBytes = int64_t{64} << 20;
+  std::map<std::string, std::string> choices;
+  if (!file_exists(path)) return choices;
+  const std::string text = read_file(path, kMostBytes);
+  for (const std::string_view line : split(text, '\n')) {
+    const std::vector<std::string_view> parts = split(line, '\t');
+    if (parts.size() == 2) choices[std::string(parts[0])] = parts[1];
+  }
+  return choices;
+}
+
 }  // namespace
 
 std::string signature_of(const Model& model, const Node& node) {
@@ -41,19 +53,22 @@ std::string signature_of(const Model& model, const Node& node) {
                 conditions(model));
 }
 
-Bank::Bank() : path_(bank_folder() + "/aoe-bank-1.tsv") {
-  constexpr int64_t kMostBytes = int64_t{64} << 20;
-  if (!file_exists(path_)) return;
-  const std::string text = read_file(path_, kMostBytes);
-  for (const std::string_view line : split(text, '\n')) {
-    const std::vector<std::string_view> parts = split(line, '\t');
-    if (parts.size() == 2) choices_[std::string(parts[0])] = parts[1];
-  }
-}
+Bank::Bank()
+    : path_(bank_folder() + "/aoe-bank-1.tsv"), loaded_(read_choices(path_)), choices_(loaded_) {}
 
 void Bank::save() const {
+  // The bank's own file is replaced, so its lock would go with it.
+  const FileLock lock(path_ + ".lock");
+  std::map<std::string, std::string> merged = read_choices(path_);
+  for (const auto& [key, choice] : loaded_) {
+    if (!choices_.contains(key)) merged.erase(key);
+  }
+  for (const auto& [key, choice] : choices_) {
+    const auto before = loaded_.find(key);
+    if (before == loaded_.end() || before->second != choice) merged[key] = choice;
+  }
   std::string text;
-  for (const auto& [key, choice] : choices_) text += format("{}\t{}\n", key, choice);
+  for (const auto& [key, choice] : merged) text += format("{}\t{}\n", key, choice);
   replace_file(path_, text);
 }
 

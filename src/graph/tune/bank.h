@@ -17,6 +17,8 @@ class Bank {
   Bank();
 
   const std::string& path() const { return path_; }
+
+  /// Makes this bank's changes in the file as it is by now, so that those of other runs stay.
   void save() const;
 
   /// The fusion passes to leave out of a model that has not been fused yet.
@@ -33,6 +35,7 @@ class Bank {
 
  private:
   std::string path_;
+  std::map<std::string, std::string> loaded_;
   std::map<std::string, std::string> choices_;
 };
 
