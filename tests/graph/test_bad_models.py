@@ -1,5 +1,6 @@
 """Bad files, flags and buffers get a clear error, and harm nothing."""
 
+import os
 import random
 import resource
 from pathlib import Path
@@ -64,19 +65,54 @@ def test_bad_flags(flag, words):
     assert words in refusal(flag)
 
 
+def model_with_data_at(location):
+    model = save(f"{SIGNATURE} {{ y = Add(x, w) }}", w=normal(2))
+    weights = model.graph.initializer[0]
+    weights.ClearField("raw_data")
+    weights.data_location = onnx.TensorProto.EXTERNAL
+    weights.external_data.add(key="location", value=location)
+    return model.SerializeToString()
+
+
 @pytest.mark.parametrize("location", ["../outside", "link", "ABSOLUTE"])
 def test_external_data_stays_in_the_folder(location):
     outside = Path("outside").resolve()
     outside.write_bytes(bytes(8))
     Path("inner").mkdir()
     Path("inner/link").symlink_to(outside)
-    model = save(f"{SIGNATURE} {{ y = Add(x, w) }}", w=normal(2))
-    weights = model.graph.initializer[0]
-    weights.ClearField("raw_data")
-    weights.data_location = onnx.TensorProto.EXTERNAL
-    weights.external_data.add(key="location", value=location.replace("ABSOLUTE", str(outside)))
-    Path("inner/model.onnx").write_bytes(model.SerializeToString())
+    model = model_with_data_at(location.replace("ABSOLUTE", str(outside)))
+    Path("inner/model.onnx").write_bytes(model)
     assert "within the model's folder" in refusal("--model=inner/model.onnx")
+
+
+def cache_model(location, blob, folder="snapshots/main"):
+    """Lays out links as Hugging Face's cache does. Returns the flag that names the model."""
+    files = {"model.onnx": ("blobs/a1", model_with_data_at(location))}
+    files["model.onnx_data"] = blob, np.float32([10, 20]).tobytes()
+    Path(folder).mkdir(parents=True)
+    for name, (target, contents) in files.items():
+        Path(target).parent.mkdir(parents=True, exist_ok=True)
+        Path(target).write_bytes(contents)
+        Path(folder, name).symlink_to(os.path.relpath(target, folder))
+    return f"--model={folder}/model.onnx"
+
+
+@pytest.mark.parametrize("folder", ["snapshots/main", "snapshots/main/onnx"])
+def test_external_data_in_hugging_face_s_cache(folder):
+    convert(cache_model("model.onnx_data", "blobs/b2", folder))
+    assert run(np.float32([1, 2]))[0].tolist() == [11, 22]
+
+
+@pytest.mark.parametrize(
+    ("location", "blob"),
+    [
+        ("model.onnx_data", "private/b2"),
+        ("model.onnx_data", "blobs/deeper/b2"),
+        ("../../blobs/b2", "blobs/b2"),
+    ],
+)
+def test_a_linked_model_opens_no_other_way_out(location, blob):
+    assert "within the model's folder" in refusal(cache_model(location, blob))
 
 
 def test_a_write_that_fails_leaves_the_old_model():

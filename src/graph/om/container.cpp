@@ -4,6 +4,7 @@
 #define XXH_NO_XXH3
 #include <xxhash.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstring>
 
@@ -19,6 +20,7 @@ namespace {
 
 constexpr std::string_view kMagic = "IMOD";
 constexpr std::string_view kProducer = "Uncanny";
+constexpr uint64_t kMostBodyBytes = uint64_t{64} << 30;
 
 struct [[gnu::packed]] Header {
   char magic[4];
@@ -81,11 +83,10 @@ uint64_t checksum_of(std::span<const std::string_view> pieces) {
   return XXH64_digest(&state);
 }
 
-/// What follows the header.
-std::string_view checked_body(std::string_view bytes) {
-  require(bytes.starts_with(kMagic), "it is not an .om file; atc makes one from an ONNX model");
-  std::string_view body = bytes;
-  const auto header = take<Header>(body);
+/// The header at the start of a file of `file_bytes`.
+Header checked_header(std::string_view start, uint64_t file_bytes) {
+  require(start.starts_with(kMagic), "it is not an .om file; atc makes one from an ONNX model");
+  const auto header = take<Header>(start);
   require(std::string_view(header.producer, kProducer.size()) == kProducer,
           "it was built by Huawei's atc and holds machine code for a card; convert the ONNX file "
           "again with Uncanny's atc");
@@ -94,9 +95,17 @@ std::string_view checked_body(std::string_view bytes) {
   require(version <= kFormatVersion,
           "it has format version {}, and this release of Uncanny reads up to {}", version,
           kFormatVersion);
-  require(body_bytes <= body.size(), "the file is truncated: it has {} bytes of {}", bytes.size(),
-          body_bytes + sizeof header);
-  bytes = bytes.substr(0, sizeof header + body_bytes);
+  require(body_bytes <= file_bytes - sizeof header, "the file is truncated: it has {} bytes of {}",
+          file_bytes, body_bytes + sizeof header);
+  require(body_bytes <= kMostBodyBytes, "it has {}, and the limit is {}", format_bytes(body_bytes),
+          format_bytes(kMostBodyBytes));
+  return header;
+}
+
+/// What follows the header.
+std::string_view checked_body(std::string_view bytes) {
+  const Header header = checked_header(bytes, bytes.size());
+  bytes = bytes.substr(0, sizeof header + header.body_bytes);
   require(header.checksum == checksum_of({&bytes, 1}),
           "the file is corrupt: its checksum is wrong");
   return bytes.substr(sizeof header);
@@ -167,8 +176,16 @@ std::string write_bytes(const Model& model) {
 }
 
 std::string load_bytes(const std::string& path) {
-  constexpr int64_t kMostFileBytes = int64_t{64} << 30;
-  return read_file(path, kMostFileBytes);
+  const InputFile file(path);
+  std::string bytes(std::min<uint64_t>(file.size(), sizeof(Header)), '\0');
+  file.read(0, std::ssize(bytes), bytes.data());
+  try {
+    bytes.resize(sizeof(Header) + checked_header(bytes, file.size()).body_bytes);
+  } catch (const Error& error) {
+    rethrow_in(error, "cannot load the model", ACL_ERROR_PARSE_MODEL);
+  }
+  file.read(0, std::ssize(bytes), bytes.data());
+  return bytes;
 }
 
 Model read(std::string_view bytes, WeightPlacer place) {

@@ -18,7 +18,7 @@ void write_file(const Model& model, const std::string& path);
 /// What `write_file` would write.
 std::string write_bytes(const Model& model);
 
-/// The bytes of a file.
+/// The bytes of a file. One that is no .om file is refused by its header, and the rest is not read.
 std::string load_bytes(const std::string& path);
 
 /// Copies the weights to where they will stay, aligned to at least 16 bytes.

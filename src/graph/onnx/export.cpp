@@ -25,7 +25,7 @@ Writer opset_import(std::string_view domain, int64_t version) {
   return Writer().bytes(OpsetField::Domain, domain).integer(OpsetField::Version, version);
 }
 
-Writer with_data_inside(std::string_view tensor, const std::string& folder) {
+Writer with_data_inside(std::string_view tensor, const std::string& model_path) {
   Writer out;
   bool is_external = false;
   for (const Field& field : Fields(tensor)) {
@@ -34,7 +34,7 @@ Writer with_data_inside(std::string_view tensor, const std::string& folder) {
       out.copy(field);
   }
   if (!is_external) return out;
-  const Array array = read_tensor(tensor, folder);
+  const Array array = read_tensor(tensor, model_path);
   return out.bytes(
       TensorField::Raw,
       std::string_view(reinterpret_cast<const char*>(array.data.get()), array.bytes()));
@@ -81,12 +81,12 @@ class Regrouper {
     write_function(group.name, members, inputs, outputs);
   }
 
-  Writer graph(std::string_view original, const std::string& folder) const {
+  Writer graph(std::string_view original, const std::string& model_path) const {
     Writer out;
     int position = 0;
     for (const Field& field : Fields(original)) {
       if (field.number == GraphField::Initializer) {
-        out.message(field.number, with_data_inside(field.bytes(), folder));
+        out.message(field.number, with_data_inside(field.bytes(), model_path));
       } else if (field.number == GraphField::Node) {
         if (calls_.contains(position)) out.message(field.number, calls_.at(position));
         if (!is_grouped_[position++]) out.copy(field);
@@ -154,7 +154,7 @@ std::string export_grouped(const std::string& path, const std::vector<Group>& gr
     if (field.number == ModelField::IrVersion) {
       out.integer(field.number, std::max(field.integer(), kFirstVersionWithFunctions));
     } else if (field.number == ModelField::Graph) {
-      out.message(field.number, regrouper.graph(model.graph, folder_of(path)));
+      out.message(field.number, regrouper.graph(model.graph, path));
     } else {
       out.copy(field);
     }

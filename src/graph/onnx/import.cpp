@@ -82,7 +82,8 @@ std::string function_key(std::string_view domain, std::string_view name,
 
 class Importer {
  public:
-  Importer(const ModelMessage& message, std::string folder) : folder_(std::move(folder)) {
+  Importer(const ModelMessage& message, std::string model_path)
+      : model_path_(std::move(model_path)) {
     for (const std::string_view bytes : message.functions) {
       FunctionMessage function(bytes);
       std::string key = function_key(function.domain, function.name, function.overload);
@@ -143,7 +144,7 @@ class Importer {
   Array read_shared(std::string_view tensor) {
     // Each call of a function shares the tensors in its body.
     Array& array = tensors_[tensor.data()];
-    if (!array) array = read_tensor(tensor, folder_);
+    if (!array) array = read_tensor(tensor, model_path_);
     return array;
   }
 
@@ -276,7 +277,7 @@ class Importer {
     return wire::find_bytes(bytes, kNameField);
   }
 
-  std::string folder_;
+  std::string model_path_;
   std::unordered_map<std::string, FunctionMessage> functions_;
   std::unordered_map<const void*, Array> tensors_;
   std::map<std::string, std::vector<std::string>> unsupported_;
@@ -286,11 +287,11 @@ class Importer {
 
 }  // namespace
 
-Imported import_model(std::string_view bytes, const std::string& folder) {
+Imported import_model(std::string_view bytes, const std::string& model_path) {
   const ModelMessage message(bytes);
   const GraphMessage main(message.graph);
   Model model;
-  Importer importer(message, folder);
+  Importer importer(message, model_path);
   Target target{model.graph};
   Scope scope{target, nullptr, message.opset};
   importer.import_graph(main, scope, 0);
@@ -312,7 +313,7 @@ Imported import_model(std::string_view bytes, const std::string& folder) {
 Imported import_file(const std::string& path) {
   const std::string bytes = read_file(path, kMostFileBytes);
   try {
-    return import_model(bytes, folder_of(path));
+    return import_model(bytes, path);
   } catch (const Error& error) {
     rethrow_in(error, format("cannot import {:?} as an ONNX model", path), kCannotParse);
   }

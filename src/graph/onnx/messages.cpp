@@ -46,20 +46,23 @@ Attribute::Kind attribute_kind(int64_t code, std::string_view name) {
   return kKinds.at(code - 1);
 }
 
-std::string path_within(const std::string& folder, std::string_view location) {
+/// A link may lead out of the folder only to a file beside the model's own. That is how Hugging
+/// Face's cache holds them: both are links into one folder of blobs.
+std::string data_path(const std::string& model_path, std::string_view location) {
   const auto require_inside = [&](bool inside) {
     require(inside, "external data must lie within the model's folder, but is at {:?}", location);
   };
   require_inside(!location.starts_with('/') && location.find('\0') == std::string_view::npos);
   for (const std::string_view part : split(location, '/')) require_inside(part != "..");
-  std::string root = real_path(folder);
+  std::string root = real_path(folder_of(model_path));
   if (!root.ends_with('/')) root += '/';
   std::string path = real_path(root + std::string(location));
-  require_inside(path.starts_with(root));
+  require_inside(path.starts_with(root) ||
+                 (!model_path.empty() && folder_of(path) == folder_of(real_path(model_path))));
   return path;
 }
 
-Array read_external(const Type& type, const Views& entries, const std::string& folder) {
+Array read_external(const Type& type, const Views& entries, const std::string& model_path) {
   enum { Key = 1, Text = 2 };
   std::string_view location;
   int64_t offset = 0;
@@ -71,7 +74,7 @@ Array read_external(const Type& type, const Views& entries, const std::string& f
     if (key == "offset") offset = parse_integer(text).value_or(-1);
     if (key == "length") length = parse_integer(text).value_or(-1);
   }
-  const InputFile file(path_within(folder, location));
+  const InputFile file(data_path(model_path, location));
   require(length == type.bytes() && offset >= 0 && offset <= file.size() - length,
           "{} takes {} bytes, but its data is {} bytes from {} on in {:?}, which has {}", type,
           type.bytes(), length, offset, location, file.size());
@@ -87,7 +90,7 @@ void append_low_bytes(const Ints& numbers, int64_t width, std::string& bytes) {
   }
 }
 
-Array read_values(std::string_view bytes, const std::string& folder) {
+Array read_values(std::string_view bytes, const std::string& model_path) {
   Ints lengths;
   Ints varints;
   int64_t code = 0;
@@ -110,7 +113,7 @@ Array read_values(std::string_view bytes, const std::string& folder) {
     }
   }
   const Type type{dtype_from_onnx(code), lengths};
-  if (is_external) return read_external(type, entries, folder);
+  if (is_external) return read_external(type, entries, model_path);
   append_low_bytes(varints, size_of(type.dtype), listed);
   if (raw.empty()) raw = listed;
   require(std::ssize(raw) == type.bytes(), "{} takes {} bytes, but the file holds {} for it", type,
@@ -221,9 +224,9 @@ DType dtype_from_onnx(int64_t code) {
   return kTypes.at(code - 1);
 }
 
-Array read_tensor(std::string_view bytes, const std::string& folder) {
+Array read_tensor(std::string_view bytes, const std::string& model_path) {
   try {
-    return read_values(bytes, folder);
+    return read_values(bytes, model_path);
   } catch (const Error& error) {
     rethrow_in(error, format("the tensor {:?}", find_bytes(bytes, TensorField::Name)));
   }

@@ -80,7 +80,7 @@ struct ValueMessage {
 /// Refuses a type that Uncanny lacks, by name.
 DType dtype_from_onnx(int64_t code);
 
-/// Reads a tensor's values. External data must lie within `folder`.
-Array read_tensor(std::string_view bytes, const std::string& folder);
+/// Reads a tensor's values. External data is sought in the folder of `model_path`.
+Array read_tensor(std::string_view bytes, const std::string& model_path);
 
 }  // namespace uncanny::graph::onnx
