@@ -90,8 +90,10 @@ def run(*arrays, path="model.om"):
         return model.run(*arrays)
 
 
-def reference(*arrays, path="model.onnx"):
+def reference(*arrays, path="model.onnx", optimised=True):
     options = onnxruntime.SessionOptions()
+    if not optimised:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level, options.intra_op_num_threads = 3, 1
     session = onnxruntime.InferenceSession(str(path), options, ["CPUExecutionProvider"])
     return session.run(None, {port.name: a for port, a in zip(session.get_inputs(), arrays)})

@@ -113,7 +113,7 @@ def test_transformer_block_is_fused_and_takes_any_length():
         root=np.float32(2**0.5),
     )
     convert(FP32, "--input_shape= x : 1, -1, 8 ; mask:1,1,-1; ")
-    assert node_types() == ["LayerNorm", "Transpose", "FlashAttentionScore", "BatchMatMulV2"]
+    assert node_types() == ["LayerNorm", "Transpose", "SoftmaxAttention", "BatchMatMulV2"]
     with Model("model.om") as model:
         for length in (1, 7, 40, 7):
             inputs = normal(1, length, 8), normal(1, 1, length)

@@ -155,12 +155,20 @@ class ModelTask final : public runtime::Task {
   void run() const override {
     loaded_->run(inputs_, [&](size_t index, const Type& type) {
       const Output& output = outputs_[index];
+      const Port& port = loaded_->model().outputs[index];
       DataBuffer buffer = output.given;
+      // Whoever sized a buffer by a fixed shape will read it by that shape.
+      if (buffer.data != nullptr && port.is_static() && *port.shape != type.shape) {
+        fail(ACL_ERROR_MODEL_OUTPUT_NOT_MATCH,
+             "{:?} is described with the shape {}, but this run gives {}; pass a null buffer, and "
+             "take the shape from aclmdlGetDatasetTensorDesc",
+             port.name, *port.shape, type.shape);
+      }
       if (buffer.data == nullptr && type.bytes() > 0) {
         buffer = {runtime::allocate(device(), type.bytes()), static_cast<size_t>(type.bytes())};
         *output.buffer = buffer;
       }
-      check_buffer(buffer, type, loaded_->model().outputs[index], ACL_ERROR_MODEL_OUTPUT_NOT_MATCH);
+      check_buffer(buffer, type, port, ACL_ERROR_MODEL_OUTPUT_NOT_MATCH);
       output.description->dtype = static_cast<aclDataType>(type.dtype);
       output.description->shape = type.shape;
       return Array::borrow(type, buffer.data);

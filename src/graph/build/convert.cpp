@@ -99,11 +99,14 @@ void warn_of_card_limits(const onnx::Imported& source, const Options& options,
   }
 }
 
+/// A single case is all that the model will serve. Only the first keeps its known values.
 std::vector<Inference> infer_each(const Graph& graph, const std::vector<std::vector<Type>>& cases) {
   std::vector<Inference> inferences;
   for (const std::vector<Type>& types : cases) {
     try {
-      inferences.push_back(infer(graph, types));
+      inferences.push_back(cases.size() == 1 ? infer_through_branches(graph, types)
+                                             : infer(graph, types));
+      if (inferences.size() > 1) inferences.back().known = {};
     } catch (const Error& error) {
       std::string list;
       for (const Type& type : types) append_item(list, format_as(type));
@@ -114,13 +117,26 @@ std::vector<Inference> infer_each(const Graph& graph, const std::vector<std::vec
   return inferences;
 }
 
-/// Dynamic shapes are inferred at two sizes: what differs between them is dynamic. The model may
+/// A length may stay the same over the usual sizes and change beyond them, as that of x[:8] does.
+void add_extreme_cases(const Model& model, std::vector<Inference>& inferences) {
+  for (const std::vector<Type>& types : extreme_types(model.inputs)) {
+    try {
+      inferences.push_back({infer(model.graph, types).types});
+    } catch (const Error&) {
+      continue;  // The model never runs at this size.
+    }
+  }
+}
+
+/// Dynamic shapes are inferred at several sizes: what differs is dynamic. The model may
 /// accept none of our guesses, and is then checked only when it runs.
 std::vector<Inference> infer_by_probing(const Model& model, Diagnostics& diagnostics) {
   std::string first_failure;
   for (const auto& pair : probe_types(model.inputs)) {
     try {
-      return infer_each(model.graph, pair);
+      std::vector<Inference> inferences = infer_each(model.graph, pair);
+      add_extreme_cases(model, inferences);
+      return inferences;
     } catch (const Error& error) {
       if (first_failure.empty()) first_failure = error.what();
     }
@@ -130,7 +146,8 @@ std::vector<Inference> infer_by_probing(const Model& model, Diagnostics& diagnos
   return {};
 }
 
-std::vector<Inference> infer_and_fold(Model& model, Diagnostics& diagnostics) {
+std::vector<Inference> infer_and_fold(Model& model, FoldingBudget& budget,
+                                      Diagnostics& diagnostics) {
   const auto cases = model.fixed_cases();
   std::vector<Inference> inferences;
   do {
@@ -139,7 +156,7 @@ std::vector<Inference> infer_and_fold(Model& model, Diagnostics& diagnostics) {
     if (inferences.empty()) break;
     record_types(model.graph, inferences);
     if (cases.size() == 1) bake_known_values(model.graph, inferences[0]);
-  } while (fold_constants(model.graph));
+  } while (fold_constants(model.graph, budget));
   remove_dead_nodes(model.graph);
   return inferences;
 }
@@ -215,9 +232,8 @@ Conversion import_and_simplify(const Options& options, Diagnostics& diagnostics)
   if (!options.fusion_switch_file.empty()) {
     conversion.passes_off = passes_switched_off(options.fusion_switch_file, diagnostics);
   }
-  onnx::Imported source = options.model_bytes.empty()
-                              ? onnx::import_file(options.model)
-                              : onnx::import_model(options.model_bytes, ".");
+  onnx::Imported source = options.model_bytes.empty() ? onnx::import_file(options.model)
+                                                      : onnx::import_model(options.model_bytes);
   warn_of_card_limits(source, options, diagnostics);
 
   Model& model = conversion.model = std::move(source.model);
@@ -227,8 +243,9 @@ Conversion import_and_simplify(const Options& options, Diagnostics& diagnostics)
   model.precision = precision;
   const std::vector<OutputType> output_states = choose_outputs(model, options);
   remove_dead_nodes(model.graph);
+  conversion.budget = FoldingBudget(model.graph);
   try {
-    fold_constants(model.graph);
+    fold_constants(model.graph, conversion.budget);
   } catch (const Error& error) {
     rethrow_in(error, "cannot compute the model's constants", kCannotBuild);
   }
@@ -238,7 +255,8 @@ Conversion import_and_simplify(const Options& options, Diagnostics& diagnostics)
   const bool as_declared = are_as_declared(model.inputs, declared);
   if (!options.insert_op_conf.empty()) insert_aipp(model, options.insert_op_conf);
   narrow_inputs(model, options);
-  const std::vector<Inference> inferences = infer_and_fold(model, diagnostics);
+  sort_nodes(model.graph);
+  const std::vector<Inference> inferences = infer_and_fold(model, conversion.budget, diagnostics);
   describe_outputs(model, inferences, output_states, as_declared);
   check_chip_types(model, inferences, chip, diagnostics);
   return conversion;
@@ -247,7 +265,7 @@ Conversion import_and_simplify(const Options& options, Diagnostics& diagnostics)
 void optimise(Conversion& conversion, Diagnostics& diagnostics) {
   Model& model = conversion.model;
   try {
-    conversion.fusions = fuse(model.graph, [&](std::string_view pass) {
+    conversion.fusions = fuse(model.graph, conversion.budget, [&](std::string_view pass) {
       return !conversion.passes_off.contains(std::string(pass));
     });
     remove_dead_nodes(model.graph);

@@ -14,6 +14,7 @@ namespace uncanny::graph {
 struct Conversion {
   Model model;
   size_t source_nodes = 0;
+  FoldingBudget budget;
   std::set<std::string> passes_off;  ///< The fusion passes that `optimise` leaves out.
   std::vector<Fusion> fusions;
 };

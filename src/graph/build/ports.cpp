@@ -1,6 +1,7 @@
 #include "graph/build/ports.h"
 
 #include <algorithm>
+#include <unordered_map>
 #include <utility>
 
 #include "base/text.h"
@@ -17,13 +18,23 @@ std::string names_of(const std::vector<Port>& ports) {
   return names;
 }
 
-size_t find_input(const Model& model, std::string_view name, std::string_view flag) {
-  for (size_t i = 0; i < model.inputs.size(); ++i) {
-    if (model.inputs[i].name == name) return i;
+/// Finds inputs by the names that a flag gives. They must keep their names meanwhile.
+class InputIndex {
+ public:
+  explicit InputIndex(const std::vector<Port>& inputs) : inputs_(inputs) {
+    for (size_t i = 0; i < inputs.size(); ++i) positions_.emplace(inputs[i].name, i);
   }
-  fail(kUnknownName, "{} names the input {:?}, but the model's inputs are {}", flag, name,
-       names_of(model.inputs));
-}
+
+  size_t find(std::string_view name, std::string_view flag) const {
+    if (const auto found = positions_.find(name); found != positions_.end()) return found->second;
+    fail(kUnknownName, "{} names the input {:?}, but the model's inputs are {}", flag, name,
+         names_of(inputs_));
+  }
+
+ private:
+  const std::vector<Port>& inputs_;
+  std::unordered_map<std::string_view, size_t> positions_;
+};
 
 /// "name:1,3,224,224", with -1 where the model leaves a length open.
 std::string shape_flag_for(const std::vector<Port>& inputs) {
@@ -67,6 +78,7 @@ void parse_shape(std::string_view text, Port& port) {
 
 /// Returns which inputs the flag names.
 std::vector<bool> apply_input_shape(Model& model, std::string_view flag, Diagnostics& diagnostics) {
+  const InputIndex inputs(model.inputs);
   std::vector<bool> named(model.inputs.size());
   const std::vector<std::string_view> entries = entries_of(flag, ';');
   for (const std::string_view entry : entries) {
@@ -76,7 +88,7 @@ std::vector<bool> apply_input_shape(Model& model, std::string_view flag, Diagnos
     const std::string_view name = trim(entry.substr(0, colon));
     const bool misnamed =
         model.inputs.size() == 1 && entries.size() == 1 && model.inputs[0].name != name;
-    const size_t index = misnamed ? 0 : find_input(model, name, "--input_shape");
+    const size_t index = misnamed ? 0 : inputs.find(name, "--input_shape");
     require(!named[index], "--input_shape names {:?} twice", name);
     named[index] = true;
     parse_shape(trim(entry.substr(colon + 1)), model.inputs[index]);
@@ -165,36 +177,43 @@ DType parse_output_type(std::string_view name) {
   refuse("--output_type must be FP32, FP16, BF16, UINT8, INT8 or INT32, but has {:?}", name);
 }
 
-/// The value that "node:index" or a tensor's name stands for.
-ValueId find_result(const Graph& graph, std::string_view name, std::string_view flag) {
-  const size_t colon = name.rfind(':');
-  const int64_t index = parse_integer(name.substr(colon + 1)).value_or(-1);
-  for (const Node& node : graph.nodes) {
-    if (colon != std::string_view::npos && node.name == name.substr(0, colon) && index >= 0 &&
-        node.output(index) != kAbsent) {
-      return node.output(index);
+/// The values that nodes make, by "node:index" and by their own names.
+class ResultIndex {
+ public:
+  explicit ResultIndex(const Graph& graph) : places_(graph.values.size()) {
+    for (const Node& node : graph.nodes) {
+      for (size_t i = 0; i < node.outputs.size(); ++i) {
+        const ValueId value = node.outputs[i];
+        if (value == kAbsent) continue;
+        places_[value] = format("{}:{}", node.name, i);
+        values_[places_[value]] = value;
+        values_.emplace(graph.values[value].name, value);
+      }
     }
   }
-  for (const Node& node : graph.nodes) {
-    for (const ValueId value : node.outputs) {
-      if (value != kAbsent && graph.values[value].name == name) return value;
-    }
+
+  ValueId find(std::string_view name, std::string_view flag) const {
+    if (const auto found = values_.find(name); found != values_.end()) return found->second;
+    fail(kUnknownName,
+         "{} names {:?}, which is neither \"node:index\" nor a tensor that a node makes", flag,
+         name);
   }
-  fail(kUnknownName,
-       "{} names {:?}, which is neither \"node:index\" nor a tensor that a node makes", flag, name);
-}
+
+  /// "node:index", or nothing for an input or a constant.
+  const std::string& place_of(ValueId value) const { return places_[value]; }
+
+ private:
+  std::vector<std::string> places_;
+  std::unordered_map<std::string_view, ValueId> values_;
+};
 
 /// As a card's atc names outputs: "node:index:tensor".
-void name_outputs(Model& model) {
-  const Graph& graph = model.graph;
-  const Uses uses(graph);
-  for (size_t i = 0; i < graph.outputs.size(); ++i) {
-    const ValueId value = graph.outputs[i];
-    if (uses.producer[value] < 0) continue;
-    const Node& node = graph.nodes[uses.producer[value]];
+void name_outputs(Model& model, const ResultIndex& results) {
+  for (size_t i = 0; i < model.outputs.size(); ++i) {
+    const ValueId value = model.graph.outputs[i];
+    if (results.place_of(value).empty()) continue;
     model.outputs[i].name =
-        format("{}:{}:{}", node.name, std::ranges::find(node.outputs, value) - node.outputs.begin(),
-               graph.values[value].name);
+        format("{}:{}", results.place_of(value), model.graph.values[value].name);
   }
 }
 
@@ -215,9 +234,10 @@ void shape_inputs(Model& model, const Options& options, Diagnostics& diagnostics
       port.set_shape(rest.with(0, kDynamic));
       rest.erase(0);
     }
-    require(named[i] || Type{port.dtype, rest}.is_static(),
-            "the input {:?} has the open shape {}; fix it, or keep it dynamic, as in {}", port.name,
-            *port.shape, shape_flag_for(model.inputs));
+    if (!named[i] && !Type{port.dtype, rest}.is_static()) {
+      refuse("the input {:?} has the open shape {}; fix it, or keep it dynamic, as in {}",
+             port.name, *port.shape, shape_flag_for(model.inputs));
+    }
     port.most_bytes();  // Refuses absurd sizes.
   }
   if (guesses_batch) {
@@ -242,12 +262,13 @@ Node& insert_after_input(Graph& graph, size_t input, std::string type) {
   graph.inputs[input] = graph.add_value(name);
   graph.values[inner].name = format("{}/{}", name, type);
   Node node{graph.values[inner].name, std::move(type), {graph.inputs[input]}, {inner}};
-  return *graph.nodes.insert(graph.nodes.begin(), std::move(node));
+  return graph.nodes.emplace_back(std::move(node));
 }
 
 void narrow_inputs(Model& model, const Options& options) {
+  const InputIndex inputs(model.inputs);
   for (const std::string_view name : entries_of(options.input_fp16_nodes, ';')) {
-    const size_t index = find_input(model, name, "--input_fp16_nodes");
+    const size_t index = inputs.find(name, "--input_fp16_nodes");
     Port& port = model.inputs[index];
     require(is_floating(port.dtype), "--input_fp16_nodes names {:?}, which takes {}", name,
             port.dtype);
@@ -259,32 +280,40 @@ void narrow_inputs(Model& model, const Options& options) {
 
 std::vector<OutputType> choose_outputs(Model& model, const Options& options) {
   Graph& graph = model.graph;
+  const ResultIndex results(graph);
   const std::vector<std::string_view> chosen = entries_of(options.out_nodes, ';');
   if (!chosen.empty()) {
     graph.outputs.clear();
     for (const std::string_view name : chosen)
-      graph.outputs.push_back(find_result(graph, name, "--out_nodes"));
+      graph.outputs.push_back(results.find(name, "--out_nodes"));
     model.outputs.assign(chosen.size(), {});
   }
-  name_outputs(model);
+  name_outputs(model, results);
 
   std::vector<OutputType> states(model.outputs.size(),
                                  chosen.empty() ? OutputType::Settled : OutputType::Unknown);
+  const auto set_type = [&](size_t output, DType dtype, OutputType state) {
+    model.outputs[output].dtype = dtype;
+    if (states[output] != OutputType::Settled) states[output] = state;
+  };
+  std::unordered_multimap<ValueId, size_t> positions;
+  for (size_t i = 0; i < graph.outputs.size(); ++i) positions.emplace(graph.outputs[i], i);
   for (const std::string_view entry : entries_of(options.output_type, ';')) {
     const size_t colon = entry.rfind(':');
     const DType dtype = parse_output_type(trim(entry.substr(colon + 1)));
-    const bool for_all = colon == std::string_view::npos;
-    const ValueId value =
-        for_all ? kAbsent : find_result(graph, trim(entry.substr(0, colon)), "--output_type");
-    require(for_all || std::ranges::count(graph.outputs, value) > 0,
-            "--output_type has {:?}, which is not among the outputs {}", entry,
-            names_of(model.outputs));
-    for (size_t i = 0; i < states.size(); ++i) {
-      if (for_all ? !is_floating(model.outputs[i].dtype) : graph.outputs[i] != value) continue;
-      model.outputs[i].dtype = dtype;
-      if (states[i] == OutputType::Settled) continue;
-      states[i] = for_all ? OutputType::IfFloating : OutputType::Settled;
+    if (colon == std::string_view::npos) {
+      for (size_t i = 0; i < states.size(); ++i) {
+        if (is_floating(model.outputs[i].dtype)) set_type(i, dtype, OutputType::IfFloating);
+      }
+      continue;
     }
+    auto [each, end] =
+        positions.equal_range(results.find(trim(entry.substr(0, colon)), "--output_type"));
+    if (each == end) {
+      refuse("--output_type has {:?}, which is not among the outputs {}", entry,
+             names_of(model.outputs));
+    }
+    for (; each != end; ++each) set_type(each->second, dtype, OutputType::Settled);
   }
   return states;
 }

@@ -25,7 +25,8 @@ enum class OutputType : uint8_t {
 /// --out_nodes and --output_type. Returns an entry for each output.
 std::vector<OutputType> choose_outputs(Model& model, const Options& options);
 
-/// Puts a node between an input of the model and what takes it. Returns the node.
+/// Puts a node between an input of the model and what takes it. Returns the node, which is the
+/// last until `sort_nodes` is called.
 Node& insert_after_input(Graph& graph, size_t input, std::string type);
 
 /// Lets a graph that was exported with one batch size take others, if it has that size in the

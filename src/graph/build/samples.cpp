@@ -54,4 +54,11 @@ std::vector<std::vector<std::vector<Type>>> probe_types(const std::vector<Port>&
   return pairs;
 }
 
+std::vector<std::vector<Type>> extreme_types(const std::vector<Port>& inputs) {
+  const auto is_bounded = [](const Port& port) { return Type{port.dtype, port.most}.is_static(); };
+  if (std::ranges::all_of(inputs, is_bounded)) return {};
+  constexpr int64_t kLong = 1031;
+  return {types_near(inputs, 1, 1, false), types_near(inputs, kLong, kLong, true)};
+}
+
 }  // namespace uncanny::graph

@@ -14,4 +14,7 @@ Arrays sample_inputs(std::span<const Type> types, uint64_t seed);
 /// come first, and the second of a pair is at the upper bounds where there are any.
 std::vector<std::vector<std::vector<Type>>> probe_types(const std::vector<Port>& inputs);
 
+/// The types of the inputs with their unbounded axes very short, and very long.
+std::vector<std::vector<Type>> extreme_types(const std::vector<Port>& inputs);
+
 }  // namespace uncanny::graph

@@ -19,14 +19,36 @@ Tensor with_rank_four(Tensor x) {
   return x;
 }
 
+/// What becomes of a row of scores that has no softmax: all are minus infinity, or one is plus
+/// infinity or NaN.
+enum class UndefinedRow : uint8_t {
+  ZeroIfHidden,  ///< A query that sees no key gets no weights, and the others get NaNs.
+  Nan,
+  Zero,
+};
+
+/// Brings the rows of the tuned operator, which has the rule ZeroIfHidden, to another.
+void settle_undefined_rows(const Attended& attended, const Tensor& value, UndefinedRow rule) {
+  if (rule == UndefinedRow::ZeroIfHidden) return;
+  const Tensor& output = attended.output;
+  const Tensor is_defined = eval(attended.sums.reshape(output.shape.with(3, 1)) > 0);
+  Expr others = std::numeric_limits<double>::quiet_NaN();
+  if (rule == UndefinedRow::Zero) {
+    // Weights of zero still make NaNs of values that are not finite.
+    others =
+        repeat_interleave(sum(value * 0, {2}, Keep::Axes), output.shape[1] / value.shape[1], 1);
+  }
+  assign(output, where(is_defined, output, others));
+}
+
 /// The tuned operator's result, or nothing if it does not take these operands.
 Tensor try_tuned(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& bias,
-                 double scale) {
-  const bool fits = query.rank() >= 2 && query.rank() <= 4 && key.rank() == query.rank() &&
-                    bias.rank() <= query.rank() &&
-                    key.shape.slice(0, -1) == value.shape.slice(0, -1) &&
-                    key.dtype == query.dtype && value.dtype == query.dtype &&
-                    widens_to_float(query.dtype) && query.numel() > 0 && value.numel() > 0;
+                 double scale, UndefinedRow rule) {
+  const bool fits =
+      query.rank() >= 2 && query.rank() <= 4 && key.rank() == query.rank() &&
+      bias.rank() <= query.rank() && key.shape.slice(0, -1) == value.shape.slice(0, -1) &&
+      key.dtype == query.dtype && value.dtype == query.dtype && widens_to_float(query.dtype) &&
+      query.numel() > 0 && value.numel() > 0 && (!bias.defined() || widens_to_float(bias.dtype));
   if (!fits) return {};
   const Tensor q = with_rank_four(query);
   const Tensor k = with_rank_four(key);
@@ -38,26 +60,38 @@ Tensor try_tuned(const Tensor& query, const Tensor& key, const Tensor& value, co
   // The next node nearly always joins the heads again, which in this order is a view.
   AttentionOptions options{.scale = scale, .memory_order = {0, 2, 1, 3}};
   if (bias.defined()) options.bias = with_rank_four(bias).expand(scores);
-  return attention(q, k, with_rank_four(value), options)
-      .output.reshape(query.shape.with(-1, value.shape[-1]));
+  const Attended attended = attention(q, k, with_rank_four(value), options);
+  settle_undefined_rows(attended, with_rank_four(value), rule);
+  return attended.output.reshape(query.shape.with(-1, value.shape[-1]));
 }
 
-/// A query that sees no key gets no weights.
-Tensor weights_of(const Tensor& scores) {
-  return eval(where(amax(scores, {-1}, Keep::Axes) == kHidden, 0, softmax(scores, -1)));
+Tensor weights_of(const Tensor& scores, UndefinedRow rule) {
+  const Tensor weights = softmax(scores, -1);
+  if (rule == UndefinedRow::Nan) return weights;
+  if (rule == UndefinedRow::Zero) return eval(where(is_nan(weights), 0, weights));
+  return eval(where(amax(scores, {-1}, Keep::Axes) == kHidden, 0, weights));
 }
 
 /// softmax(scale * query x keys + bias) x value, where the keys come transposed.
-void fused_attention(Site& s) {
+void fused_attention(Site& s, UndefinedRow rule) {
   const Tensor query = s.tensor(0);
   const Tensor keys = s.tensor(1);
   const Tensor value = s.tensor(2);
   const Tensor bias = s.optional(3);
   const double scale = s.attributes.real("scale", 1);
-  const Tensor tuned = try_tuned(query, keys.transpose(), value, bias, scale);
-  if (tuned.defined()) return s.set(0, tuned);
-  const Tensor scores = matmul(query, keys, {.alpha = scale});
-  s.set(0, matmul(weights_of(bias.defined() ? eval(scores + bias) : scores), value));
+  // Products broadcast one head of keys, but unlike the tuned operator they share no groups.
+  if (keys.rank() >= 2 && (keys.rank() == 2 || query.rank() < 3 || keys.shape[-3] == 1 ||
+                           keys.shape[-3] == query.shape[-3])) {
+    const Tensor tuned = try_tuned(query, keys.transpose(), value, bias, scale, rule);
+    if (tuned.defined()) return s.set(0, tuned);
+  }
+  Tensor scores = matmul(query, keys, {.alpha = scale, .dtype = compute_type(query.dtype)});
+  if (bias.defined()) scores = eval(scores + bias);
+  s.set(0, matmul(eval(weights_of(scores, rule), value.dtype), value));
+}
+
+void softmax_attention(Site& s) {
+  fused_attention(s, s.attributes.flag("zeroes_nan") ? UndefinedRow::Zero : UndefinedRow::Nan);
 }
 
 /// [batch, heads, length, width], from that or from [batch, length, heads * width].
@@ -115,7 +149,7 @@ void general_attention(Site& s) {
                            : 1 / std::sqrt(static_cast<double>(query.shape[3]));
   const double cap = s.attributes.real("softcap", 0);
   if (cap == 0 && !s.wants(3)) {
-    const Tensor tuned = try_tuned(query, key, value, bias, scale);
+    const Tensor tuned = try_tuned(query, key, value, bias, scale, UndefinedRow::ZeroIfHidden);
     if (tuned.defined()) return s.set(0, join_heads(s, tuned));
   }
 
@@ -124,7 +158,7 @@ void general_attention(Site& s) {
                             {.alpha = scale, .dtype = compute_type(query.dtype)});
   const Tensor capped = cap == 0 ? raw : eval(ops::tanh(raw / cap) * cap);
   const Tensor biased = bias.defined() ? eval(capped + bias) : capped;
-  const Tensor weights = weights_of(biased);
+  const Tensor weights = weights_of(biased, UndefinedRow::ZeroIfHidden);
   s.set(0, join_heads(
                s, matmul(weights, repeat_interleave(value, sharing, 1), {.dtype = query.dtype})));
   const int64_t stage = s.attributes.integer("qk_matmul_output_mode", 0);
@@ -155,8 +189,11 @@ void rotate(Site& s) {
 
 constexpr Operator kOperators[] = {
     {"Attention", "Attention", general_attention, kCube},
-    {"FlashAttentionScore", "", fused_attention, kCube},
+    {"FlashAttentionScore", "", [](Site& s) { fused_attention(s, UndefinedRow::ZeroIfHidden); },
+     kCube},
     {"RotaryPositionEmbedding", "RotaryEmbedding", rotate},
+    // Narrowing a mask could turn its large numbers into infinities.
+    {"SoftmaxAttention", "", softmax_attention, kCube, 3},
 };
 
 }  // namespace

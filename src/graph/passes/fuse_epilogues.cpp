@@ -6,6 +6,7 @@
 #include "graph/passes/fusion.h"
 #include "graph/run/bound_plan.h"
 #include "ops/core/math.h"
+#include "ops/core/reduce.h"
 
 namespace uncanny::graph {
 namespace {
@@ -18,6 +19,13 @@ const Node* open_producer(const Rewriter& r, ValueId value,
     if (node && !node->attributes.has(kActivationAttribute)) return node;
   }
   return nullptr;
+}
+
+bool is_finite(const Array& array) {
+  const Array found = compute({array}, [](const ops::Tensors& x) {
+    return any(logical_or(is_nan(x[0]), is_inf(x[0])), all_axes(x[0]));
+  });
+  return found.item().is(0);
 }
 
 /// A convolution with constant floating parameters, and no epilogue but its bias.
@@ -40,13 +48,17 @@ struct ConstantConvolution {
   /// The shape of a column with one value for each output channel, against the weights.
   Dims column() const { return Dims::filled(weights.shape.size(), 1).with(0, weights.shape[0]); }
 
-  /// Replaces `root`, which is output * scale + shift.
-  void absorb(Rewriter& r, Node& root, const Array* scale, const Array& shift) const {
-    Node fused = *node;
+  /// Replaces `root`, which is output * scale + shift. A scale that is not finite cannot move into
+  /// the sum, whose terms of both signs would give NaN.
+  bool absorb(Rewriter& r, Node& root, const Array* scale, const Array& shift) const {
+    Node fused = extended(*node);
     if (scale != nullptr) {
+      if (weights.bytes() > r.budget.left()) return false;
+      r.budget.spend(weights.bytes());
       const Array scaled = compute({weights, *scale}, [&](const ops::Tensors& x) {
         return cast(x[0] * x[1].reshape(column()), weights.dtype);
       });
+      if (!is_finite(scaled)) return false;
       fused.inputs[1] = r.add_constant(root.name + "/weight", scaled);
     }
     const Array factor = scale ? *scale : Array::of(1, weights.dtype);
@@ -55,7 +67,7 @@ struct ConstantConvolution {
       return sum.expand({weights.shape[0]});
     });
     fused.set_input(kBias, r.add_constant(root.name + "/bias", shifted));
-    r.replace(root, std::move(fused), {node});
+    return is_finite(shifted) && r.replace(root, std::move(fused), {node});
   }
 
   const Node* node = nullptr;  ///< Null if there is no such convolution.
@@ -79,9 +91,8 @@ bool fuse_batch_norm(Rewriter& r, Node& root) {
     return cast(p[0], ops::compute_type(conv.weights.dtype)) / sqrt(p[3] + epsilon);
   });
   parameters.push_back(scale);
-  conv.absorb(r, root, &scale,
-              compute(parameters, [](const ops::Tensors& p) { return p[1] - p[2] * p[4]; }));
-  return true;
+  return conv.absorb(r, root, &scale,
+                     compute(parameters, [](const ops::Tensors& p) { return p[1] - p[2] * p[4]; }));
 }
 
 /// A constant with one value for each channel, added or multiplied.
@@ -95,9 +106,8 @@ bool fuse_channel_constant(Rewriter& r, Node& root) {
     const Dims per_channel = conv.column().slice(0, -1);
     if (constant.shape != per_channel && constant.shape != join({1}, per_channel)) return false;
     const bool scales = root.type == "Mul";
-    conv.absorb(r, root, scales ? &constant : nullptr,
-                scales ? Array::of(0, constant.dtype) : constant);
-    return true;
+    return conv.absorb(r, root, scales ? &constant : nullptr,
+                       scales ? Array::of(0, constant.dtype) : constant);
   });
 }
 
@@ -109,20 +119,18 @@ bool fuse_addition(Rewriter& r, Node& root, std::initializer_list<std::string_vi
            const bool is_bias = producer->type == "BatchMatMulV2" &&
                                 (constant ? constant->shape.size() : r.rank(addend)) == 1 &&
                                 producer->input(kBias) == kAbsent;
-           Node fused = *producer;
+           Node fused = extended(*producer);
            fused.set_input(is_bias ? kBias : kResidual, addend);
-           r.replace(root, std::move(fused), {producer});
-           return true;
+           return r.replace(root, std::move(fused), {producer});
          });
 }
 
 bool fuse_activation(Rewriter& r, Node& root, std::initializer_list<std::string_view> types) {
   const Node* producer = open_producer(r, root.input(0), types);
   if (producer == nullptr || root.outputs.size() != 1) return false;
-  Node fused = *producer;
+  Node fused = extended(*producer);
   if (!describe_activation(r.graph, root, fused.attributes)) return false;
-  r.replace(root, std::move(fused), {producer});
-  return true;
+  return r.replace(root, std::move(fused), {producer});
 }
 
 constexpr FusionPass kPasses[] = {

@@ -52,8 +52,7 @@ bool fuse_gelu(Rewriter& r, Node& root) {
              if (!matches || !r.is_number(one, 1, curve)) return false;
              Node fused{root.name, "Gelu", {x}};
              if (tanh) fused.attributes.set_text("approximate", "tanh");
-             r.replace(root, std::move(fused), nodes);
-             return true;
+             return r.replace(root, std::move(fused), nodes);
            });
   });
 }
@@ -67,8 +66,7 @@ bool fuse_swish(Rewriter& r, Node& root) {
                           node->attributes.real("beta", 0.5F) == 0.5F)) {
              return false;
            }
-           r.replace(root, {root.name, soft ? "Swish" : "HardSwish", {x}}, {node});
-           return true;
+           return r.replace(root, {root.name, soft ? "Swish" : "HardSwish", {x}}, {node});
          });
 }
 
@@ -104,8 +102,7 @@ bool fuse_layer_norm_core(Rewriter& r, Node& root) {
            if (!mean || mean->input(0) != difference->input(0)) return false;
            Node fused{root.name, "LayerNorm", {mean->input(0)}};
            fused.attributes.set_real("epsilon", static_cast<float>(*epsilon));
-           r.replace(root, std::move(fused), nodes + Nodes{difference, mean});
-           return true;
+           return r.replace(root, std::move(fused), nodes + Nodes{difference, mean});
          });
 }
 
@@ -118,10 +115,9 @@ bool fuse_layer_norm_affine(Rewriter& r, Node& root) {
     const Array* constant = r.graph.constant(parameter);
     if (!norm || !constant || constant->shape.size() != 1 || constant->numel() == 1) return false;
     if (norm->input(slot) != kAbsent || norm->input(2) != kAbsent) return false;
-    Node fused = *norm;
+    Node fused = extended(*norm);
     fused.set_input(slot, parameter);
-    r.replace(root, std::move(fused), {norm});
-    return true;
+    return r.replace(root, std::move(fused), {norm});
   });
 }
 
@@ -158,9 +154,8 @@ bool fuse_gated_residual(Rewriter& r, Node& root, ValueId normalised, ValueId sc
                       "GatedLayerNorm",
                       {x, product->input(0), product->input(1), scale, shift}};
            fused.attributes.set_real("epsilon", norm->attributes.real("epsilon", 1e-5F));
-           r.replace(root, std::move(fused), modulation + Nodes{norm, sum, product});
-           r.add_output(root, residual);
-           return true;
+           fused.outputs = {residual};
+           return r.replace(root, std::move(fused), modulation + Nodes{norm, sum, product});
          });
 }
 
@@ -182,7 +177,7 @@ bool fuse_gated_layer_norm(Rewriter& r, Node& root) {
 // Attention
 
 struct Attention {
-  Node node{.type = "FlashAttentionScore", .inputs = ValueIds(4, kAbsent)};
+  Node node{.type = "SoftmaxAttention", .inputs = ValueIds(4, kAbsent)};
   double scale = 1;
   Nodes absorbed;
 };
@@ -211,7 +206,7 @@ bool match_scores(const Rewriter& r, ValueId scores, Attention& out) {
   return true;
 }
 
-/// PyTorch's exporters zero the rows that see no key, as the fused operator does anyway.
+/// PyTorch's exporters follow it with Where(IsNaN), for the rows that see no key.
 const Node* match_softmax(const Rewriter& r, ValueId weights, Attention& attention) {
   const Node* select = r.inner(weights, "SelectV2");
   if (select == nullptr) return r.inner(weights, "SoftmaxV2");
@@ -221,6 +216,7 @@ const Node* match_softmax(const Rewriter& r, ValueId weights, Attention& attenti
     return nullptr;
   }
   attention.absorbed = {select, test};
+  attention.node.attributes.set_integer("zeroes_nan", 1);
   return r.inner(select->input(2), "SoftmaxV2", 2);
 }
 
@@ -242,11 +238,12 @@ bool fuse_attention(Rewriter& r, Node& root) {
   } else if (!match_scores(r, softmax->input(0), attention)) {
     return false;
   }
+  // Zero and infinity give other NaNs before the product than after it.
+  if (!std::isnormal(static_cast<float>(attention.scale))) return false;
   attention.node.name = root.name;
   attention.node.inputs[2] = root.input(1);
   attention.node.attributes.set_real("scale", static_cast<float>(attention.scale));
-  r.replace(root, std::move(attention.node), attention.absorbed);
-  return true;
+  return r.replace(root, std::move(attention.node), attention.absorbed);
 }
 
 constexpr FusionPass kPasses[] = {

@@ -11,6 +11,12 @@ std::array<FusionPasses, 2> rounds() { return {pattern_passes(), epilogue_passes
 
 }  // namespace
 
+Node extended(const Node& node) {
+  Node copy = node;
+  copy.outputs.clear();
+  return copy;
+}
+
 bool either_order(const Node& node, FunctionRef<bool(ValueId, ValueId)> match) {
   const ValueId a = node.input(0);
   const ValueId b = node.input(1);
@@ -25,9 +31,10 @@ std::vector<std::string_view> fusion_passes() {
   return names;
 }
 
-std::vector<Fusion> fuse(Graph& graph, FunctionRef<bool(std::string_view pass)> is_enabled) {
+std::vector<Fusion> fuse(Graph& graph, FoldingBudget& budget,
+                         FunctionRef<bool(std::string_view pass)> is_enabled) {
   std::vector<Fusion> fusions;
-  Rewriter rewriter(graph);
+  Rewriter rewriter(graph, budget);
   for (const FusionPasses round : rounds()) {
     for (Node& node : graph.nodes) {
       for (const FusionPass& pass : round) {
@@ -38,7 +45,7 @@ std::vector<Fusion> fuse(Graph& graph, FunctionRef<bool(std::string_view pass)> 
   }
   rewriter.finish();
   for_each_subgraph(graph, [&](Graph& subgraph) {
-    for (Fusion& fusion : fuse(subgraph, is_enabled)) fusions.push_back(std::move(fusion));
+    for (Fusion& fusion : fuse(subgraph, budget, is_enabled)) fusions.push_back(std::move(fusion));
   });
   return fusions;
 }

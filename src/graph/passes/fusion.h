@@ -9,7 +9,8 @@
 namespace uncanny::graph {
 
 /// A pass is offered every node in turn as the last of its pattern. It leaves a node that means the
-/// same for any shapes, so that fusing never depends on having inferred them.
+/// same for any shapes, and for any values, NaNs and infinities included. Where types have been
+/// inferred, `Rewriter::replace` checks that it does for those.
 struct FusionPass {
   std::string_view name;
   bool (*apply)(Rewriter& rewriter, Node& root);
@@ -19,6 +20,9 @@ using FusionPasses = std::span<const FusionPass>;
 
 FusionPasses pattern_passes();
 FusionPasses epilogue_passes();
+
+/// A copy of a node without its outputs, to give more work and pass to `Rewriter::replace`.
+Node extended(const Node& node);
 
 /// Tries `match(a, b)` on the two inputs of a commutative node, in both orders.
 bool either_order(const Node& node, FunctionRef<bool(ValueId, ValueId)> match);

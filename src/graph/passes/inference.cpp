@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "graph/passes/passes.h"
-#include "graph/run/tracer.h"
+#include "graph/run/executor.h"
 
 namespace uncanny::graph {
 namespace {
@@ -21,26 +21,59 @@ std::optional<Type> common_type(std::span<const Inference> cases, ValueId value)
   return common;
 }
 
-}  // namespace
+/// Nothing for an input whose type is not known.
+using Inputs = std::vector<std::optional<Given>>;
 
-Inference infer(const Graph& graph, std::span<const Type> inputs) {
-  Arrays without_data;
-  for (const Type& type : inputs) without_data.push_back({type});
-  return infer(graph, without_data);
+enum class Branches : uint8_t { Opaque, Followed };
+
+Inference trace_all(const Graph& graph, const Inputs& inputs, Branches branches);
+
+std::optional<Given> given_from(const std::optional<Type>& type, const Array& known) {
+  if (!type) return std::nullopt;
+  return known ? Given{known, true} : Given{{*type}};
 }
 
-Inference infer(const Graph& graph, std::span<const Array> inputs) {
-  std::unordered_map<ValueId, Given> given;
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    given[graph.inputs[i]] = {inputs[i], inputs[i].data != nullptr};
+/// What is known of each output of an If. Empty unless its condition is known.
+Inputs follow_branch(const Node& node, Tracer& tracer) {
+  const Tracer::Traced* condition = node.input(0) == kAbsent ? nullptr : tracer.find(node.input(0));
+  if (condition == nullptr || !condition->known) return {};
+  const Branch branch = taken_branch(node, condition->known);
+  Inputs inputs;
+  for (const ValueId value : branch.inputs) {
+    const Tracer::Traced* traced = tracer.find(value);
+    inputs.push_back(traced && !traced->bounded ? given_from(traced->type, traced->known)
+                                                : std::nullopt);
   }
+  const Inference inner = trace_all(branch.graph, inputs, Branches::Followed);
+  Inputs outputs;
+  for (size_t i = 0; i < node.outputs.size(); ++i) {
+    const ValueId value = branch.graph.outputs[i];
+    outputs.push_back(given_from(inner.types[value], inner.known[value]));
+  }
+  return outputs;
+}
+
+Inference trace_all(const Graph& graph, const Inputs& inputs, Branches branches) {
+  std::unordered_map<ValueId, Given> given;
+  const auto give = [&](const ValueIds& values, const Inputs& contents) {
+    for (size_t i = 0; i < contents.size(); ++i) {
+      if (contents[i]) given[values[i]] = *contents[i];
+    }
+  };
   const auto source = [&](ValueId value) {
     return given.contains(value) ? &given[value] : nullptr;
   };
+  give(graph.inputs, inputs);
   const Uses uses(graph);
   BoundPlan unused;
   Tracer tracer(graph, uses, Precision{}, source, unused);
-  for (const Node& node : graph.nodes) tracer.trace(node);
+  for (const Node& node : graph.nodes) {
+    if (node.type == "If" && branches == Branches::Followed) {
+      give(node.outputs, follow_branch(node, tracer));
+    } else {
+      tracer.trace(node);
+    }
+  }
 
   Inference inference;
   for (ValueId value = 0; value < std::ssize(graph.values); ++value) {
@@ -50,6 +83,28 @@ Inference infer(const Graph& graph, std::span<const Array> inputs) {
     inference.known.push_back(has_type ? traced->known : Array{});
   }
   return inference;
+}
+
+Inputs without_data(std::span<const Type> types) {
+  Inputs inputs;
+  for (const Type& type : types) inputs.emplace_back(Given{{type}});
+  return inputs;
+}
+
+}  // namespace
+
+Inference infer(const Graph& graph, std::span<const Type> inputs) {
+  return trace_all(graph, without_data(inputs), Branches::Opaque);
+}
+
+Inference infer(const Graph& graph, std::span<const Array> inputs) {
+  Inputs given;
+  for (const Array& input : inputs) given.push_back(given_from(input.type(), input));
+  return trace_all(graph, given, Branches::Opaque);
+}
+
+Inference infer_through_branches(const Graph& graph, std::span<const Type> inputs) {
+  return trace_all(graph, without_data(inputs), Branches::Followed);
 }
 
 void record_types(Graph& graph, std::span<const Inference> cases) {

@@ -8,6 +8,7 @@
 
 #include "base/function_ref.h"
 #include "graph/ir/model.h"
+#include "graph/passes/folding_budget.h"
 
 namespace uncanny::graph {
 
@@ -19,7 +20,7 @@ void remove_dead_nodes(Graph& graph);
 
 /// Computes nodes whose inputs are constants, bypasses those that do nothing, and replaces an If on
 /// a constant by its branch. Returns whether there was such an If.
-bool fold_constants(Graph& graph);
+bool fold_constants(Graph& graph, FoldingBudget& budget);
 
 /// What tracing tells of each value for inputs of given types. Both are null past a point where
 /// shapes depend on data.
@@ -33,6 +34,10 @@ Inference infer(const Graph& graph, std::span<const Type> inputs);
 
 /// The same, where the values of the inputs that have data count as known.
 Inference infer(const Graph& graph, std::span<const Array> inputs);
+
+/// As `infer`, but it goes on past an If whose condition is known. Other inputs may take the other
+/// branch, so this is for a graph that will serve these inputs alone.
+Inference infer_through_branches(const Graph& graph, std::span<const Type> inputs);
 
 /// Sets the types of values to what all the cases agree on, with kDynamic where lengths differ.
 void record_types(Graph& graph, std::span<const Inference> cases);
@@ -50,7 +55,8 @@ struct Operand {
 std::optional<Operand> find_computation_in(DType dtype, const Graph& graph,
                                            const Inference& inference);
 
-/// Lets products take the leading axes that were flattened for them. Needs static types.
+/// Lets products take the leading axes that were flattened for them. Needs static types, and
+/// leaves Identity nodes and reshapes of constants for `fold_constants`.
 void remove_reshapes_of_products(Graph& graph);
 
 /// The positions of the inputs that the passes would fold into others, were they constants.
@@ -66,7 +72,8 @@ struct Fusion {
 /// The names of the fusion passes, in the order in which they run.
 std::vector<std::string_view> fusion_passes();
 
-std::vector<Fusion> fuse(Graph& graph, FunctionRef<bool(std::string_view pass)> is_enabled);
+std::vector<Fusion> fuse(Graph& graph, FoldingBudget& budget,
+                         FunctionRef<bool(std::string_view pass)> is_enabled);
 
 /// Stores in the narrow type the large constants that are only ever used in it. Returns the names
 /// of the constants, large or not, that have finite values beyond its range.

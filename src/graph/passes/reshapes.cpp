@@ -73,6 +73,9 @@ class ReshapeRemover {
     const bool is_linear = a.size() == 2 && b.size() == 2;
     const bool is_batched = a.size() == 3 && b.size() == 3 && a[0] == b[0] && wanted[-2] == a[-2];
     if (wanted[-1] != b[-1] || !(is_linear || is_batched)) return;
+    // A row that is added may also broadcast a product of one column to many.
+    const Dims* reshaped_from = shape_of(reshape.input(0));
+    if (!reshaped_from || *reshaped_from != a.with(-1, b[-1])) return;
 
     product->inputs[0] = reshaped(product->inputs[0], wanted.with(-1, a[-1]));
     if (is_batched) product->inputs[1] = reshaped(product->inputs[1], wanted.with(-2, b[-2]));
@@ -92,7 +95,6 @@ class ReshapeRemover {
 void remove_reshapes_of_products(Graph& graph) {
   ReshapeRemover(graph).run();
   remove_dead_nodes(graph);
-  fold_constants(graph);
 }
 
 }  // namespace uncanny::graph

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <utility>
+#include "graph/passes/fusion_check.h"
 
 namespace uncanny::graph {
 namespace {
@@ -12,6 +13,9 @@ constexpr size_t kMostProductNodes = 6;
 
 /// How far a node may move, which keeps the search for its users short.
 constexpr std::ptrdiff_t kLongestMove = 256;
+
+/// Each fusion lists all that its node stands for, so a long chain must not join one node.
+constexpr size_t kMostOrigins = 64;
 
 }  // namespace
 
@@ -36,7 +40,7 @@ const Node* Rewriter::movable(ValueId value, std::string_view type, const Node& 
 
 std::optional<double> Rewriter::number(ValueId value, ValueId meets) const {
   const Array* constant = graph.constant(value);
-  if (constant == nullptr || constant->numel() != 1 || !is_floating(constant->dtype)) return {};
+  if (constant == nullptr || constant->numel() != 1 || !widens_to_float(constant->dtype)) return {};
   if (!constant->shape.empty() && constant->shape.size() > rank(meets)) return {};
   return constant->item().real();
 }
@@ -104,26 +108,47 @@ void Rewriter::release(const ValueIds& inputs) {
   }
 }
 
-void Rewriter::replace(Node& root, Node fused, const Nodes& absorbed) {
+bool Rewriter::is_self_contained(const Nodes& pattern, const Node& fused) const {
+  for (const Node* node : pattern) {
+    for (const ValueId value : node->outputs) {
+      if (value == kAbsent) continue;
+      if (std::ranges::count(fused.inputs, value) > 0) return false;
+      int64_t uses = 0;
+      for (const Node* user : pattern) uses += std::ranges::count(user->inputs, value);
+      if (uses != uses_.count[value] && std::ranges::count(fused.outputs, value) == 0) return false;
+    }
+  }
+  return true;
+}
+
+bool Rewriter::replace(Node& root, Node fused, const Nodes& absorbed) {
+  fused.outputs.insert(fused.outputs.begin(), root.outputs.begin(), root.outputs.end());
+  Nodes pattern = absorbed;
+  pattern.insert(pattern.begin(), &root);
+  std::vector<int> all;
+  for (const Node* node : pattern) {
+    for (const int origin : origins(*node)) all.push_back(origin);
+  }
+  std::ranges::sort(pattern);
+  if (all.size() > kMostOrigins || !is_self_contained(pattern, fused) ||
+      !plans_alike(graph, uses_, pattern, fused)) {
+    return false;
+  }
+
   for (const ValueId input : fused.inputs) {
     if (input != kAbsent) ++uses_.count[input];
   }
-  std::vector<int> all = origins(root);
-  for (const Node* each : absorbed) {
+  for (const ValueId output : fused.outputs) {
+    if (output != kAbsent) uses_.producer[output] = static_cast<int>(&root - graph.nodes.data());
+  }
+  for (const Node* each : pattern) {
     Node& node = graph.nodes[each - graph.nodes.data()];
-    for (const int origin : origins(node)) all.push_back(origin);
     release(node.inputs);
     node = {};
   }
-  release(root.inputs);
-  fused.outputs = root.outputs;
   root = std::move(fused);
   origins_[&root] = std::move(all);
-}
-
-void Rewriter::add_output(Node& fused, ValueId value) {
-  fused.outputs.push_back(value);
-  uses_.producer[value] = static_cast<int>(&fused - graph.nodes.data());
+  return true;
 }
 
 ValueId Rewriter::add_constant(std::string name, Array constant) {

@@ -24,9 +24,10 @@ bool is_close(double value, double expected);
 
 class Rewriter {
  public:
-  explicit Rewriter(Graph& graph) : graph(graph), uses_(graph) {}
+  Rewriter(Graph& graph, FoldingBudget& budget) : graph(graph), budget(budget), uses_(graph) {}
 
   Graph& graph;
+  FoldingBudget& budget;
 
   /// The node that makes a value as its only output, if it is of this type and the value has just
   /// so many uses. Otherwise null.
@@ -37,7 +38,8 @@ class Rewriter {
   const Node* movable(ValueId value, std::string_view type, const Node& user,
                       const Node& root) const;
 
-  /// The value of a constant of one element that cannot raise the rank of what it meets.
+  /// The value of a constant of one element that cannot raise the rank of what it meets. Fused
+  /// nodes hold their numbers in float32, so a float64 constant is none.
   std::optional<double> number(ValueId value, ValueId meets = kAbsent) const;
 
   /// Whether a value is such a constant, and close to this one.
@@ -51,11 +53,12 @@ class Rewriter {
   Product product(const Node& root) const;
   Product product(ValueId value) const;
 
-  /// Puts `fused` in the place of `root`, with its outputs, and removes the `absorbed` nodes.
-  void replace(Node& root, Node fused, const Nodes& absorbed);
-
-  /// Makes a fused node the producer of what one of its absorbed nodes made.
-  void add_output(Node& fused, ValueId value);
+  /// Puts `fused` in the place of `root`, and removes the `absorbed` nodes. It gets the outputs of
+  /// `root`, and after them those that it has, which absorbed nodes made.
+  ///
+  /// Returns false and changes nothing if anything else needs what an absorbed node makes, or if
+  /// planning shows that `fused` does not stand for the nodes.
+  [[nodiscard]] bool replace(Node& root, Node fused, const Nodes& absorbed);
 
   ValueId add_constant(std::string name, Array constant);
 
@@ -68,6 +71,7 @@ class Rewriter {
  private:
   bool take_apart(const Node& node, Product& product) const;
   void add_factor(ValueId value, Product& product) const;
+  bool is_self_contained(const Nodes& pattern, const Node& fused) const;
   void release(const ValueIds& inputs);
 
   Uses uses_;

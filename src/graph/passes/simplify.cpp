@@ -1,5 +1,6 @@
 // Removes dead nodes, and folds constants.
 
+#include <algorithm>
 #include <utility>
 
 #include "graph/passes/passes.h"
@@ -22,27 +23,36 @@ bool is_no_op(const Graph& graph, const Node& node) {
 
 class Folder {
  public:
-  explicit Folder(Graph& graph) : graph_(graph), uses_(graph), waiting_(uses_.count) {
+  Folder(Graph& graph, FoldingBudget& budget)
+      : graph_(graph), budget_(budget), uses_(graph), waiting_(uses_.count) {
     for (ValueId value = 0; value < std::ssize(graph.values); ++value) aliases_.push_back(value);
   }
 
   bool run() {
-    for (Node& node : std::exchange(graph_.nodes, {})) {
-      for (ValueId& input : node.inputs) input = resolve(input);
-      if (is_no_op(graph_, node)) {
-        aliases_[node.outputs[0]] = node.inputs[0];
-        waiting_[node.inputs[0]] += waiting_[node.outputs[0]] - 1;
-      } else if (node.type == "If" && graph_.constant(node.input(0))) {
-        inline_branch(node);
-      } else if (!fold(node)) {
-        graph_.nodes.push_back(std::move(node));
-      }
-    }
+    for (Node& node : std::exchange(graph_.nodes, {})) visit(std::move(node));
     for (ValueId& output : graph_.outputs) output = resolve(output);
     return inlined_;
   }
 
  private:
+  void visit(Node node) {
+    for (ValueId& input : node.inputs) input = resolve(input);
+    if (is_no_op(graph_, node)) {
+      bypass(node.outputs[0], node.inputs[0]);
+      --waiting_[node.inputs[0]];
+    } else if (node.type == "If" && graph_.constant(node.input(0))) {
+      inline_branch(node);
+    } else if (!fold(node)) {
+      graph_.nodes.push_back(std::move(node));
+    }
+  }
+
+  /// Has the users of `value` take `source`.
+  void bypass(ValueId value, ValueId source) {
+    aliases_[value] = source;
+    waiting_[source] += waiting_[value];
+  }
+
   ValueId resolve(ValueId value) const { return value == kAbsent ? value : aliases_[value]; }
 
   bool fold(const Node& node) {
@@ -55,11 +65,14 @@ class Folder {
     const auto nothing = [](ValueId) -> const Given* { return nullptr; };
     // Dequantising makes weights four times as large, and must not be left for every run.
     const int64_t growth = node.type == "Dequantize" ? 16 : 2;
-    const auto outputs =
-        Tracer::evaluate(graph_, uses_, node, nothing, growth * input_bytes + kFoldingAllowance);
+    const int64_t most_bytes = std::min(growth * input_bytes + kFoldingAllowance,
+                                        std::max(budget_.left(), Tracer::kAlwaysFoldedBytes));
+    const auto outputs = Tracer::evaluate(graph_, uses_, node, nothing, most_bytes);
     if (!outputs) return false;
     for (size_t i = 0; i < outputs->size(); ++i) {
-      if ((*outputs)[i]) graph_.set_constant(node.outputs[i], (*outputs)[i]);
+      if (!(*outputs)[i]) continue;
+      budget_.spend((*outputs)[i].bytes());
+      graph_.set_constant(node.outputs[i], (*outputs)[i]);
     }
     // Freed at once, or a model whose weights are all transposed would be held twice.
     for (const ValueId input : node.inputs) {
@@ -68,38 +81,37 @@ class Folder {
     return true;
   }
 
-  /// The branch's nodes are left for the next round.
   void inline_branch(const Node& node) {
-    const bool taken = !graph_.constant(node.input(0))->item().is(0);
-    const std::string_view name = taken ? "then_branch" : "else_branch";
-    const Graph& branch = node.attributes.subgraph(name);
-    const Ints captures = captures_of(node, name);
-    require(branch.inputs.size() == captures.size() && branch.outputs.size() >= node.outputs.size(),
-            "the {} of {:?} has the wrong number of inputs or outputs", name, node.name);
-    ValueIds outer;
-    for (const Value& value : branch.values) {
-      outer.push_back(graph_.add_value(format("{}/{}", node.name, value.name)));
-      if (value.constant) graph_.set_constant(outer.back(), value.constant);
+    const Branch branch = taken_branch(node, *graph_.constant(node.input(0)));
+    const Uses inner_uses(branch.graph);
+    const auto first = static_cast<ValueId>(graph_.values.size());
+    for (size_t i = 0; i < branch.graph.values.size(); ++i) {
+      const Value& value = branch.graph.values[i];
+      aliases_.push_back(graph_.add_value(format("{}/{}", node.name, value.name)));
+      if (value.constant) graph_.set_constant(aliases_.back(), value.constant);
+      uses_.count.push_back(inner_uses.count[i]);
+      waiting_.push_back(inner_uses.count[i]);
     }
-    for (size_t i = 0; i < captures.size(); ++i) outer[branch.inputs[i]] = node.input(captures[i]);
-    for (Node inner : branch.nodes) {
+    for (size_t i = 0; i < branch.inputs.size(); ++i) {
+      bypass(first + branch.graph.inputs[i], branch.inputs[i]);
+    }
+    for (Node inner : branch.graph.nodes) {
       inner.name = format("{}/{}", node.name, inner.name);
       for (ValueIds* values : {&inner.inputs, &inner.outputs}) {
-        for (ValueId& value : *values) value = value == kAbsent ? value : outer[value];
+        for (ValueId& value : *values) value = value == kAbsent ? value : first + value;
       }
-      graph_.nodes.push_back(std::move(inner));
+      visit(std::move(inner));
     }
     for (size_t i = 0; i < node.outputs.size(); ++i) {
-      graph_.nodes.push_back({format("{}/output_{}", node.name, i),
-                              "Identity",
-                              {outer[branch.outputs[i]]},
-                              {node.outputs[i]}});
+      if (node.outputs[i] != kAbsent)
+        bypass(node.outputs[i], resolve(first + branch.graph.outputs[i]));
     }
     inlined_ = true;
   }
 
   Graph& graph_;
-  const Uses uses_;
+  FoldingBudget& budget_;
+  Uses uses_;
   std::vector<int> waiting_;  ///< For each value, the uses that have not been folded away.
   ValueIds aliases_;
   bool inlined_ = false;
@@ -139,13 +151,12 @@ void remove_dead_nodes(Graph& graph) {
   for_each_subgraph(graph, &remove_dead_nodes);
 }
 
-bool fold_constants(Graph& graph) {
-  bool inlined = false;
-  while (Folder(graph).run()) inlined = true;
-  for_each_subgraph(graph, [](Graph& subgraph) {
+bool fold_constants(Graph& graph, FoldingBudget& budget) {
+  const bool inlined = Folder(graph, budget).run();
+  for_each_subgraph(graph, [&](Graph& subgraph) {
     try {
       Graph folded = subgraph;
-      fold_constants(folded);
+      fold_constants(folded, budget);
       subgraph = std::move(folded);
     } catch (const Error&) {
       return;  // A branch may be invalid as long as it is never taken.

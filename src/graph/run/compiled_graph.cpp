@@ -35,6 +35,38 @@ bool same_case(std::span<const Array> a, std::span<const Array> b) {
   });
 }
 
+/// The memory of some arrays.
+class Footprint {
+ public:
+  explicit Footprint(std::span<const Array> arrays) {
+    for (const Array& array : arrays) {
+      if (array.bytes() > 0) ranges_.push_back(range_of(array));
+    }
+    std::ranges::sort(ranges_, {}, &Range::begin);
+    for (size_t i = 1; i < ranges_.size(); ++i) {
+      ranges_[i].end = std::max(ranges_[i].end, ranges_[i - 1].end);
+    }
+  }
+
+  bool overlaps(const Array& array) const {
+    const Range range = range_of(array);
+    const auto above = std::ranges::lower_bound(ranges_, range.end, {}, &Range::begin);
+    return range.begin < range.end && above != ranges_.begin() && above[-1].end > range.begin;
+  }
+
+ private:
+  struct Range {
+    uintptr_t begin, end;
+  };
+
+  static Range range_of(const Array& array) {
+    const auto begin = reinterpret_cast<uintptr_t>(array.data.get());
+    return {begin, begin + array.bytes()};
+  }
+
+  std::vector<Range> ranges_;  ///< In order. Each has the furthest end so far.
+};
+
 }  // namespace
 
 /// The graph after the passes, for the weights that it has folded.
@@ -55,8 +87,8 @@ struct CompiledGraph::Program {
 };
 
 CompiledGraph::CompiledGraph(air::Imported imported)
-    : source_(std::move(imported)), is_known_(source_.inputs.size()) {
-  fold_constants(source_.graph);
+    : source_(std::move(imported)), budget_(source_.graph), is_known_(source_.inputs.size()) {
+  fold_constants(source_.graph, budget_);
   remove_dead_nodes(source_.graph);
   std::vector<Type> declared;
   for (const air::Input& input : source_.inputs) {
@@ -83,8 +115,9 @@ void CompiledGraph::compile_static(std::span<const Type> inputs) {
   if (!static_outputs_) return;
   record_types(graph, {&inference, 1});
   bake_known_values(graph, inference);
-  fold_constants(graph);
+  fold_constants(graph, budget_);
   remove_reshapes_of_products(graph);
+  fold_constants(graph, budget_);
   program_ = build_program(runtime::kHost, {});
   work_bytes_ = program_->executor->prepare(inputs).arena_bytes;
   for (const size_t input : foldable_inputs(graph)) weights_.push_back({input});
@@ -146,7 +179,7 @@ std::optional<std::vector<Type>> CompiledGraph::output_types(std::span<const Arr
       }
     }
     cases_.push_back({seen, outputs_of(inference)});
-    fold_constants(graph);
+    fold_constants(graph, budget_);
     for (const size_t input : foldable_inputs(graph)) weights_.push_back({input});
     return cases_.back().outputs;
   }
@@ -175,8 +208,9 @@ std::unique_ptr<CompiledGraph::Program> CompiledGraph::build_program(
     program->folded.push_back({array, runtime::WriteWatch::start(array.data.get(), array.bytes())});
     graph.set_constant(graph.inputs[weight.input], array);
   }
-  if (!weights_.empty()) fold_constants(graph);
-  const size_t fusions = fuse(graph, [](std::string_view /*pass*/) { return true; }).size();
+  FoldingBudget budget(graph);
+  if (!weights_.empty()) fold_constants(graph, budget);
+  const size_t fusions = fuse(graph, budget, [](std::string_view /*pass*/) { return true; }).size();
   remove_dead_nodes(graph);
   if (!weights_.empty()) move_constants_to_device(graph, device, kLeastMovedBytes);
   log(LogLevel::Info, "the graph {:?} has {} nodes after {} fusions, with {} inputs folded",
@@ -194,6 +228,7 @@ void CompiledGraph::run(int device, std::span<const Array> inputs, const Array& 
   program_->executor->set_arena(work);
 
   // An output that lies in an input is written last, since other outputs may still need the input.
+  const Footprint of_inputs(inputs);
   std::vector<std::pair<Array, Array>> deferred;
   program_->executor->run(inputs, [&](size_t output, const Type& type) {
     const size_t visible = source_.visible_outputs();
@@ -201,11 +236,8 @@ void CompiledGraph::run(int device, std::span<const Array> inputs, const Array& 
                                     : inputs[source_.updated_inputs[output - visible]];
     require(target.bytes() == type.bytes(), "an input of {} cannot be updated with {}",
             target.type(), type);
-    const ops::Extent written{0, target.bytes()};
-    const bool overlaps = std::ranges::any_of(inputs, [&](const Array& input) {
-      return ops::may_overlap(target.data.get(), written, input.data.get(), {0, input.bytes()});
-    });
-    return overlaps ? deferred.emplace_back(target, Array::allocate(type)).second : target;
+    return of_inputs.overlaps(target) ? deferred.emplace_back(target, Array::allocate(type)).second
+                                      : target;
   });
   for (const auto& [target, value] : deferred) {
     std::memcpy(target.data.get(), value.data.get(), value.bytes());

@@ -63,6 +63,7 @@ class CompiledGraph {
   std::unique_ptr<Program> build_program(int device, std::span<const Array> inputs) const;
 
   air::Imported source_;
+  FoldingBudget budget_;
   std::vector<bool> is_known_;  ///< By input: whether planning takes its values.
   std::optional<std::vector<Type>> static_outputs_;
   int64_t work_bytes_ = 0;

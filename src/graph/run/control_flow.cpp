@@ -1,5 +1,7 @@
 // If, Loop and Scan, which run subgraphs between the plans of the graph around them.
 
+#include <algorithm>
+
 #include "graph/run/executor.h"
 #include "ops/core/assemble.h"
 
@@ -16,6 +18,10 @@ const Array& required(const Arrays& inputs, int64_t index) {
 }
 
 bool is_true(const Array& condition) { return !condition.item().is(0); }
+
+std::string_view branch_name(const Array& condition) {
+  return is_true(condition) ? "then_branch" : "else_branch";
+}
 
 Arrays with_captures(Arrays own, const Node& node, std::string_view attribute,
                      const Arrays& inputs) {
@@ -66,7 +72,7 @@ class Collector {
 };
 
 Arrays run_if(Executor& executor, const Node& node, const Arrays& inputs) {
-  const std::string_view branch = is_true(required(inputs, 0)) ? "then_branch" : "else_branch";
+  const std::string_view branch = branch_name(required(inputs, 0));
   return executor.subgraph(node, branch).run(with_captures({}, node, branch, inputs));
 }
 
@@ -135,6 +141,17 @@ Arrays run_scan(Executor& executor, const Node& node, const Arrays& inputs) {
 
 Ints captures_of(const Node& node, std::string_view attribute) {
   return node.attributes.integers(format("{}_captures", attribute));
+}
+
+Branch taken_branch(const Node& node, const Array& condition) {
+  const std::string_view name = branch_name(condition);
+  Branch branch{node.attributes.subgraph(name)};
+  for (const int64_t index : captures_of(node, name)) branch.inputs.push_back(node.input(index));
+  require(branch.graph.inputs.size() == branch.inputs.size() &&
+              branch.graph.outputs.size() >= node.outputs.size() &&
+              std::ranges::count(branch.inputs, kAbsent) == 0,
+          "the {} of {:?} has the wrong number of inputs or outputs", name, node.name);
+  return branch;
 }
 
 Arrays run_control_flow(Executor& executor, const Node& node, const Arrays& inputs) {

@@ -1,5 +1,6 @@
 #include "graph/run/executor.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "acl/error_codes/acl_error_codes.h"
@@ -45,6 +46,7 @@ struct Executor::Stage {
     export_bytes += type.bytes();
     if (const auto& bounded = tracer.find(value)->bounded) {
       store(out, *bounded);
+      value_of_bounded[argument] = value;
     } else {
       assign(out, tracer.expr(value));
     }
@@ -57,6 +59,7 @@ struct Executor::Stage {
   std::vector<Tracer::Import> imports;
   std::vector<Export> exports;
   std::vector<Export> outputs;
+  std::unordered_map<int, ValueId> value_of_bounded;  ///< By argument.
   int64_t export_bytes = 0;
 };
 
@@ -85,8 +88,10 @@ std::unique_ptr<Executor::Stage> Executor::plan_stage(int begin, int limit) {
   int end = begin;
   while (end < limit && end < node_count && tracer.trace(graph_.nodes[end])) ++end;
 
-  bool delivers = end == node_count && end < limit;
-  for (const ValueId output : graph_.outputs) delivers = delivers && !tracer.find(output)->bounded;
+  const bool delivers =
+      end == node_count && end < limit &&
+      std::ranges::none_of(
+          graph_.outputs, [&](ValueId output) { return tracer.find(output)->bounded.has_value(); });
   for (int i = 0; delivers && i < std::ssize(graph_.outputs); ++i) {
     Type type = tracer.find(graph_.outputs[i])->type;
     if (!output_types_.empty()) type.dtype = output_types_[i];
@@ -139,9 +144,7 @@ void Executor::run_stage(Stage& stage, Destination destination) {
   Array& arena = suffices(lent_arena_) ? lent_arena_ : own_arena_;
   if (!suffices(arena)) arena = Array::allocate({DType::UInt8, {arena_bytes}});
   const auto note_shape = [&](int argument, const Dims& shape) {
-    for (const Stage::Export& value : stage.exports) {
-      if (value.argument == argument) given_[value.target]->array.shape = shape;
-    }
+    given_[stage.value_of_bounded.at(argument)]->array.shape = shape;
   };
   stage.bound.plan.run(addresses, note_shape, arena.data.get());
 }

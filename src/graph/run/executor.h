@@ -84,6 +84,15 @@ class Executor {
 /// Runs an If, a Loop or a Scan. Inputs that are left out are null.
 Arrays run_control_flow(Executor& executor, const Node& node, const Arrays& inputs);
 
+/// One of the subgraphs of an If.
+struct Branch {
+  const Graph& graph;
+  ValueIds inputs;  ///< The values of the enclosing graph that it takes.
+};
+
+/// Refuses a branch that does not fit its node.
+Branch taken_branch(const Node& node, const Array& condition);
+
 /// The inputs of a control node that a subgraph takes after its own.
 Ints captures_of(const Node& node, std::string_view attribute);
 

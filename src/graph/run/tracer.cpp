@@ -1,5 +1,6 @@
 #include "graph/run/tracer.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "graph/ir/errors.h"
@@ -9,6 +10,7 @@ namespace {
 
 /// Shapes, scales and small tables. Anything larger is better left to the plan.
 constexpr int64_t kMostFoldedBytes = 16384;
+constexpr int64_t kMostFoldedBytesInAll = int64_t{16} << 20;
 
 /// Longer expressions gain nothing, since their blocks no longer stay in the first-level cache.
 constexpr int kLongestChain = 12;
@@ -61,6 +63,11 @@ bool Tracer::trace(const Node& node) {
 bool Tracer::lower(const Node& node, const Operator& op) {
   try {
     chain_ = 0;
+    largest_input_ = 0;
+    for (const ValueId input : node.inputs) {
+      if (input != kAbsent)
+        largest_input_ = std::max(largest_input_, find(input)->type.shape.product());
+    }
     Site site(*this, node, narrowed_inputs(precision_, op));
     op.lower(site);
     for (size_t i = 0; i < node.outputs.size(); ++i) {
@@ -79,11 +86,15 @@ bool Tracer::lower(const Node& node, const Operator& op) {
 bool Tracer::fold(const Node& node) {
   Given given;
   const auto known = [&](ValueId value) { return &(given = {find(value)->known, true}); };
-  const std::optional<Arrays> outputs = evaluate(graph_, uses_, node, known, kMostFoldedBytes);
+  const int64_t most_bytes =
+      folded_bytes_ < kMostFoldedBytesInAll ? kMostFoldedBytes : kAlwaysFoldedBytes;
+  const std::optional<Arrays> outputs = evaluate(graph_, uses_, node, known, most_bytes);
   if (!outputs) return false;
   for (size_t i = 0; i < outputs->size(); ++i) {
     const Array& output = (*outputs)[i];
-    if (output) traced_[node.outputs[i]] = {output.type(), output};
+    if (!output) continue;
+    traced_[node.outputs[i]] = {output.type(), output};
+    folded_bytes_ += output.bytes();
   }
   return true;
 }
@@ -201,12 +212,9 @@ ops::Tensor Site::literal(const Array& array) {
 
 ops::Expr Site::expr(int index) {
   const Tracer::Traced& traced = *tracer_.find(input(index));
-  bool stays_lazy = traced.lazy && !is_narrowed(index);
   // An operand that is broadcast would be computed again for each use.
-  for (int other = 0; stays_lazy && other < count(); ++other) {
-    stays_lazy = !has(other) || shape(other).product() <= traced.type.shape.product();
-  }
-  if (!stays_lazy) return tensor(index);
+  const bool is_broadcast = traced.type.shape.product() < tracer_.largest_input_;
+  if (!traced.lazy || is_narrowed(index) || is_broadcast) return tensor(index);
   tracer_.chain_ += traced.chain;
   return rounded(*traced.lazy);
 }

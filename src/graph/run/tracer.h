@@ -44,6 +44,9 @@ class Tracer {
     int import = -1;
   };
 
+  /// Results as small as shapes are computed ahead of time whatever has been spent on others.
+  static constexpr int64_t kAlwaysFoldedBytes = 256;
+
   /// Null for a value that is not at hand.
   using Source = FunctionRef<const Given*(ValueId)>;
 
@@ -88,7 +91,9 @@ class Tracer {
   ops::Plan::Scope scope_;
   std::unordered_map<ValueId, Traced> traced_;
   std::vector<Import> imports_;
-  int chain_ = 0;  ///< The lazy nodes that the node being lowered has taken in.
+  int chain_ = 0;              ///< The lazy nodes that the node being lowered has taken in.
+  int64_t largest_input_ = 0;  ///< Of that node, in elements.
+  int64_t folded_bytes_ = 0;
 };
 
 }  // namespace uncanny::graph

@@ -44,9 +44,13 @@ Tensor for_each_margin(const Tensor& padded, int axis, int64_t before, int64_t l
   const auto visit = [&](int64_t start, int64_t count) {
     if (count == 0 || padded.numel() == 0) return;
     require(length > 0, "dimension {} is empty, so it has no values to pad with", axis);
-    Ints sources(count);
-    for (int64_t i = 0; i < count; ++i) sources[i] = source_of(start + i - before, length, border);
-    body(padded.narrow(axis, start, count), interior, constant(sources));
+    // Made by the run, since planning must not take memory in proportion to a margin.
+    const Tensor sources = empty({count}, DType::Int64);
+    step({}, {sources}, [=](const Frame& frame) {
+      auto* out = frame.out<int64_t>(sources);
+      for (int64_t i = 0; i < count; ++i) out[i] = source_of(start + i - before, length, border);
+    });
+    body(padded.narrow(axis, start, count), interior, sources);
   };
   visit(0, before);
   visit(before + length, padded.shape[axis] - before - length);
