@@ -87,11 +87,17 @@ def all_outcomes():
         }
 
 
+def kind_of(result):
+    return result.split(":")[0]
+
+
 def test_node_cases():
     outcomes = all_outcomes()
     listed = dict(line.split(" ", 1) for line in OUTCOMES.read_text().splitlines()[1:])
     assert [name for name, result in outcomes.items() if result == "wrong"] == []
-    assert {name for name, result in outcomes.items() if result != "passes"} == set(listed)
+    # By kind, so that a refusal in the list cannot turn into a value that differs.
+    others = {name: kind_of(result) for name, result in outcomes.items() if result != "passes"}
+    assert others == {name: kind_of(result) for name, result in listed.items()}
     assert len(listed) <= 0.1 * len(outcomes)
 
 
