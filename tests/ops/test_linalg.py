@@ -103,3 +103,10 @@ def test_stft(length, hop, normalized, onesided):
 def test_fft():
     check(lambda x: torch.view_as_real(torch.fft.rfft(x)), sample(3, 30))
     check(lambda x: torch.fft.irfft2(torch.fft.rfft2(x)), sample(2, 6, 8))
+
+
+@pytest.mark.parametrize("shape", [(6, 6), (40, 25), (25, 40)])
+def test_small_singular_values_keep_their_digits(shape):
+    a = sample(*shape) * torch.logspace(0, -9, shape[1])
+    expected = torch.linalg.svdvals(a.double()).float()
+    torch.testing.assert_close(torch.linalg.svdvals(a.npu()).cpu(), expected, rtol=1e-5, atol=0)

@@ -3,9 +3,9 @@
 #include "ops/linalg/factorize.h"
 
 #include <Eigen/Cholesky>
-#include <Eigen/Eigenvalues>
 #include <Eigen/LU>
 #include <Eigen/QR>
+#include <Eigen/SVD>
 
 #include "base/parallel.h"
 #include "ops/core/math.h"
@@ -16,6 +16,9 @@ namespace uncanny::ops {
 namespace {
 
 using Matrix = Eigen::MatrixXd;
+
+constexpr int kSquareSvd =
+    int{Eigen::NoQRPreconditioner} | Eigen::ComputeFullU | Eigen::ComputeFullV;
 
 /// The matrices in double precision, each column after column, which is Eigen's order.
 Tensor by_columns(const Tensor& a) {
@@ -151,9 +154,7 @@ QrFactors qr(const Tensor& a, QrMode mode) {
   return {q, r};
 }
 
-// V holds the eigenvectors of A^T A, and U is an orthonormal basis of A V. Squaring A costs half of
-// double precision, which leaves more than a float has. Eigen's own SVD alone takes longer
-// to compile than this file.
+// With A = Q R, the SVD of the square R gives that of A. One instantiation then serves every mode.
 SvdFactors svd(const Tensor& a, SvdMode mode) {
   require_dtype(a, {DType::Float32, DType::Float16, DType::BFloat16});
   require_rank(a, 2, Dims::kCapacity);
@@ -165,31 +166,27 @@ SvdFactors svd(const Tensor& a, SvdMode mode) {
     return {v, s, u};
   }
   const Tensor input = by_columns(a);
-  const Tensor squares = empty_matrices(input, columns, 1);
+  const Tensor values = empty_matrices(input, columns, 1);
   const bool vectors = mode != SvdMode::OnlyValues;
   const Tensor u =
       vectors ? empty_matrices(input, rows, mode == SvdMode::Full ? rows : columns) : Tensor{};
   const Tensor v = vectors ? empty_matrices(input, columns, columns) : Tensor{};
-  for_each_matrix({input}, {u, squares, v}, [=](const Frame& frame, int64_t index) {
+  for_each_matrix({input}, {u, values, v}, [=](const Frame& frame, int64_t index) {
     const Matrix matrix = read_matrix(frame, input, index);
-    // Negated, since eigenvalues come in rising order.
-    const Matrix gram = Matrix(-matrix.transpose()) * matrix;
-    const Eigen::SelfAdjointEigenSolver<Matrix> solver(
-        gram, vectors ? Eigen::ComputeEigenvectors : Eigen::EigenvaluesOnly);
-    if (!matrix.allFinite() || solver.info() != Eigen::Success) {
-      fault("the SVD of matrix {} failed to converge, or it holds non-finite values", index);
-    }
-    write_matrix(frame, squares, index, -solver.eigenvalues());
+    if (!matrix.allFinite()) fault("matrix {} holds non-finite values, and has no SVD", index);
+    const Eigen::HouseholderQR<Matrix> factors(matrix);
+    const Eigen::BDCSVD<Matrix, kSquareSvd> square(
+        Matrix(factors.matrixQR().topRows(columns).triangularView<Eigen::Upper>()));
+    if (square.info() != Eigen::Success) fault("the SVD of matrix {} failed to converge", index);
+    write_matrix(frame, values, index, square.singularValues());
     if (!vectors) return;
-    Matrix right = solver.eigenvectors();
-    const Eigen::HouseholderQR<Matrix> image(Matrix(matrix * right));
-    for (int64_t i = 0; i < columns; ++i) {
-      if (image.matrixQR()(i, i) < 0) right.col(i) *= -1;
-    }
-    write_matrix(frame, u, index, basis_of(image, u.shape[-1]));
-    write_matrix(frame, v, index, right);
+    Matrix left = Matrix::Identity(rows, u.shape[-1]);
+    left.topLeftCorner(columns, columns) = square.matrixU();
+    factors.householderQ().applyThisOnTheLeft(left);
+    write_matrix(frame, u, index, left);
+    write_matrix(frame, v, index, square.matrixV());
   });
-  return {u, eval(sqrt(relu(squares.squeeze(-1)))), v};
+  return {u, values.squeeze(-1), v};
 }
 
 }  // namespace uncanny::ops
