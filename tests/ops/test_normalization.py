@@ -186,3 +186,9 @@ REFUSALS = {
 def test_refusal(message):
     with pytest.raises(RuntimeError, match=message):
         REFUSALS[message]()
+
+
+@pytest.mark.parametrize("scale", [1e20, 1e30])
+def test_rows_whose_squares_overflow_are_normalised(scale):
+    x = sample(3, 70) * scale
+    check(lambda x: torch.nn.functional.layer_norm(x, (70,)), x)

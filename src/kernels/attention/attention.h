@@ -71,6 +71,9 @@ struct Attention {
   PageTable page_table;
   float scale = 1;
 
+  /// The gradient computes the scores again, and large ones must then round just as they did.
+  bool for_training = false;
+
   // The rest are optional. The first axis of the mask and of the bias is the sequence.
   Heads<const uint8_t> hidden;  ///< Not zero where a query may not see a key.
   Heads<const void> bias;

@@ -190,7 +190,7 @@ void attend(const Attention& attention, const Heads<void>& output,
     const auto& [sequence, queries] = parts[task / attention.key_heads];
     const HeadGroup group(attention, *sequence, task % attention.key_heads);
     QueryBlock block(attention, group, {queries.begin * group.size(), queries.end * group.size()});
-    block.attend(sequence->queries * group.size() <= kFewRows);
+    block.attend(!attention.for_training && sequence->queries * group.size() <= kFewRows);
     block.store(output, statistics);
   });
 }

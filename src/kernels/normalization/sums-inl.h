@@ -86,10 +86,19 @@ HWY_NOINLINE double sum_of(const Runs& runs, const T* x) {
 /// The sums of x - centre and of its square.
 template <class T>
 HWY_NOINLINE Totals deviations(const Runs& runs, const T* x, float centre) {
-  return add_up(runs, [=](int64_t i, int64_t lanes) HWY_ATTR {
-    const Floats deviation = hn::Sub(load_lanes(x + i, lanes), splat(centre));
-    return Terms{deviation, hn::Mul(deviation, deviation)};
-  });
+  const auto scaled_by = [&](auto scale) HWY_ATTR {
+    return add_up(runs, [=](int64_t i, int64_t lanes) HWY_ATTR {
+      const Floats deviation = scale(hn::Sub(load_lanes(x + i, lanes), splat(centre)));
+      return Terms{deviation, hn::Mul(deviation, deviation)};
+    });
+  };
+  const Totals plain = scaled_by([](Floats value) HWY_ATTR { return value; });
+  if (!std::isinf(plain.second)) return plain;
+  // Squares overflow from 2e19, and would normalise the whole row to zero.
+  constexpr double kShrink = 0x1p-72;
+  const Totals shrunk =
+      scaled_by([](Floats value) HWY_ATTR { return hn::Mul(value, splat(kShrink)); });
+  return {shrunk.first / kShrink, shrunk.second / kShrink / kShrink};
 }
 
 /// The sums of dy and of dy * (x - centre).

@@ -45,6 +45,7 @@ struct AttentionOptions {
   /// The axes of the output and of the gradients, from the outermost in memory. The last is 3.
   Dims memory_order = {0, 1, 2, 3};
   StatisticsOrder statistics_order = StatisticsOrder::HeadMajor;
+  bool for_training = false;
 };
 
 /// One sequence for each batch entry. With `causal`, query i sees the keys up to i.

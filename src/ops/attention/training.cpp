@@ -26,6 +26,7 @@ class Translation {
             "paddingMask is reserved and must be null, but has shape {}", call.padding_mask.shape);
     take_operands(call);
     options.scale = call.scale;
+    options.for_training = true;
     options.sinks = call.sink;
     options.memory_order = layout.memory_order();
     options.keep_probability = call.keep_probability;

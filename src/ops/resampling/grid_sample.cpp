@@ -259,6 +259,9 @@ Tensor grid_sample_grid_gradient(const Tensor& grad, const Tensor& input, const 
                                  const GridSampling& sampling) {
   const GridLayout layout(input, positions, sampling);
   const Tensor dy = dense_gradient(grad, layout);
+  // Slopes of zero would make NaN of a pixel that is not finite.
+  if (sampling.interpolation == Interpolation::Nearest)
+    return full(positions.shape, 0, positions.dtype);
   const Tensor x = dense(input, layout.compute);
   const Tensor grid = dense(positions, layout.compute);
   const Tensor dgrid = empty(grid.shape, layout.compute);
