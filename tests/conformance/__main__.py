@@ -5,11 +5,10 @@ import contextlib
 import fnmatch
 import gc
 import os
-import random
 import sys
 from collections import Counter, defaultdict
 
-from .outcome import DTYPES, Kind, is_regression, read_lists, write_lists
+from .outcome import DTYPES, LISTS, Kind, is_regression, read_lists, write_lists
 
 
 def parse_arguments():
@@ -18,7 +17,7 @@ def parse_arguments():
     add("names", nargs="*", metavar="NAME_OR_GLOB", help="such as add or 'nn.functional.conv*'")
     add("--dtype", action="append", choices=DTYPES, help="may be repeated; default: all")
     add("--max-samples", type=int, metavar="N", help="run N samples of each case, spread evenly")
-    add("--slice", type=int, metavar="N", help="run a seeded choice of N cases")
+    add("--extreme", action="store_true", help="put NaN, inf, zeros and extremes into float32")
     add("--failing", action="store_true", help="run only the cases that are listed as failing")
     add("--update", action="store_true", help="write the outcomes to the checked-in lists")
     add("--timeout", type=float, default=60, help="seconds after which a sample counts as hung")
@@ -36,16 +35,13 @@ def select(cases, listed, arguments):
     for pattern in arguments.names:
         if not any(named(case, pattern) for case in cases):
             print(f"no entry matches {pattern}", file=sys.stderr)
-    cases = [
+    return [
         case
         for case in cases
         if any(named(case, pattern) for pattern in arguments.names or ["*"])
         and case.dtype in (arguments.dtype or DTYPES)
         and (not arguments.failing or (case in listed and listed[case].kind == Kind.FAILS))
     ]
-    if arguments.slice is not None and arguments.slice < len(cases):
-        return sorted(random.Random(0).sample(cases, arguments.slice))
-    return cases
 
 
 def report_entry(outcomes, listed, verbose):
@@ -64,8 +60,7 @@ def report_entry(outcomes, listed, verbose):
 
 def summarise(unit, kinds):
     counts = Counter(kinds)
-    reached = counts[Kind.PASSES] + counts[Kind.FAILS]
-    share = f"; {counts[Kind.PASSES] / reached:.1%} of those that reach us pass" if reached else ""
+    share = f"; {counts[Kind.PASSES] / counts.total():.1%} of all pass" if counts else ""
     print(f"{counts.total()} {unit}: {', '.join(f'{k.label} {counts[k]}' for k in Kind)}{share}")
 
 
@@ -89,25 +84,32 @@ def main():
         from .worker import Worker
 
     gc.freeze()  # Or each worker's collector would copy the whole heap.
-    listed, cases = read_lists(), all_cases()
+    folder, cases = LISTS, all_cases()
+    if arguments.extreme:
+        # What torch_npu refuses or runs on the CPU would show nothing more.
+        reaching_us = {case for case, o in read_lists().items() if o.kind <= Kind.RULED}
+        folder = LISTS / "extreme"
+        cases = [case for case in cases if case.dtype == "float32" and case in reaching_us]
+    listed = read_lists(folder)
     by_entry = defaultdict(list)
     for case in select(cases, listed, arguments):
         by_entry[case.entry].append(case)
 
     outcomes = {}
-    worker = Worker(arguments.max_samples, arguments.timeout)
+    worker = Worker(arguments)
     try:
         for group in by_entry.values():
-            found = {case: worker.run(case) for case in group}
+            found = {case: outcome for case in group if (outcome := worker.run(case))}
             report_entry(found, listed, arguments.verbose)
             outcomes |= found
     finally:
         worker.stop()
 
     summarise("cases", [outcome.kind for outcome in outcomes.values()])
-    summarise("entries", [max(outcomes[c].kind for c in group) for group in by_entry.values()])
+    by_kind = sorted(outcomes, key=lambda case: outcomes[case].kind)
+    summarise("entries", {case.entry: outcomes[case].kind for case in by_kind}.values())
     if arguments.update:
-        write_lists({case: listed[case] for case in cases if case in listed} | outcomes)
+        write_lists({case: listed[case] for case in cases if case in listed} | outcomes, folder)
         return any(outcome.fatal for outcome in outcomes.values())
     return not outcomes or any(is_regression(o, listed.get(case)) for case, o in outcomes.items())
 

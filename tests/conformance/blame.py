@@ -14,17 +14,22 @@ OUR_FAILED_CALL = re.compile(r".*(?:Uncanny|call aclnn\w+ failed|error code is \
 # torch_npu tags the errors of its own checks. 001 to 003 concern arguments, types and values, and
 # 007 is "not supported". The dispatcher speaks for it where it registers no kernel.
 CLIENT_REFUSAL = re.compile(r"ERR0[01]00[1237] (?:PTA|OPS)|Could not run '.*' with arguments from")
-CLIENT_DIFFERENCES = Path(__file__).with_name("client_differences.toml")
 
-_differences = tomllib.loads(CLIENT_DIFFERENCES.read_text()).get("difference", [])
+
+def _read_rules(name):
+    return tomllib.loads(Path(__file__).with_name(name).read_text())["difference"]
+
+
+CLIENT_DIFFERENCES = _read_rules("client_differences.toml")
+OPEN_RESULTS = _read_rules("open_results.toml")
 
 
 def _one_line(text):
     return " ".join(text.strip().split("\n")[0].split())[:200]
 
 
-def _known_difference(case, sample, message):
-    for rule in _differences:
+def _known_difference(rules, case, sample, message):
+    for rule in rules:
         if (
             any(fnmatch.fnmatchcase(case.entry, pattern) for pattern in rule["entries"])
             and case.dtype in rule.get("dtypes", [case.dtype])
@@ -39,9 +44,11 @@ def judge_error(case, message, log, *, sample="", type_changed=False):
     """The outcome of a sample that raised `message` while the process wrote `log`."""
     if missing := missing_symbol(message + log):
         return Outcome(Kind.FAILS, f"{missing} is missing")
+    if reason := _known_difference(OPEN_RESULTS, case, sample, message):
+        return Outcome(Kind.OPEN, reason)
     if ours := library_error(message) or "".join(OUR_FAILED_CALL.findall(message)[:1]):
         return Outcome(Kind.FAILS, _one_line(ours))
-    if reason := _known_difference(case, sample, message):
+    if reason := _known_difference(CLIENT_DIFFERENCES, case, sample, message):
         return Outcome(Kind.REFUSED, reason)
     if type_changed or CLIENT_REFUSAL.search(message):
         return Outcome(Kind.REFUSED, _one_line(message).split(". This could be")[0])

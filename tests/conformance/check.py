@@ -83,8 +83,8 @@ def _unless_refused(compute):
 class SampleCheck:
     """The comparisons to make for one sample. The CPU's results are computed once."""
 
-    def __init__(self, op, sample, tolerance):
-        self._op, self._sample, self._tolerance = op, sample, tolerance
+    def __init__(self, op, sample, tolerance, extreme=False):
+        self._op, self._sample, self._tolerance, self._extreme = op, sample, tolerance, extreme
         state = torch.get_rng_state()
         self._cpu = _unless_refused(lambda: Run(op, sample, "cpu"))
         self._is_random = not torch.equal(state, torch.get_rng_state())
@@ -94,10 +94,10 @@ class SampleCheck:
         if self._cpu is None:
             return []
         if self._is_random:
-            return [("", self._check_distribution)]
+            return [] if self._extreme else [("", self._check_distribution)]
         steps = [("", functools.partial(self._check, spread=False))]
         has_gaps = any(x.numel() > 1 for x in _tensors((self._sample.input, self._sample.args)))
-        if has_gaps and not NEEDS_ITS_LAYOUT.match(self._op.name):
+        if has_gaps and not self._extreme and not NEEDS_ITS_LAYOUT.match(self._op.name):
             steps.append(("non-contiguous ", functools.partial(self._check, spread=True)))
         return steps
 
@@ -141,7 +141,14 @@ class SampleCheck:
         for index, (got, wanted) in enumerate(zip(actual, expected, strict=True)):
             try:
                 compute_exact = functools.partial(exact, index)
-                compare_values(got, wanted, self._tolerance, compute_exact, elementwise=elementwise)
+                compare_values(
+                    got,
+                    wanted,
+                    self._tolerance,
+                    compute_exact,
+                    elementwise=elementwise,
+                    extreme=self._extreme,
+                )
             except MismatchError as error:
                 raise MismatchError(f"{what} {index}: {error}") from None
 

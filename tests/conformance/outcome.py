@@ -14,9 +14,10 @@ class Kind(enum.IntEnum):
 
     PASSES = 0
     RULED = 1  # Refused by a chip rule, and right when that is lifted.
-    REFUSED = 2  # Refused or changed by torch_npu itself.
-    FALLBACK = 3  # Run on the CPU by torch_npu's own fallback.
-    FAILS = 4
+    OPEN = 2  # Differs where there is no one right answer.
+    REFUSED = 3  # Refused or changed by torch_npu itself.
+    FALLBACK = 4  # Run on the CPU by torch_npu's own fallback.
+    FAILS = 5
 
     @property
     def label(self):
@@ -38,8 +39,9 @@ class Outcome(NamedTuple):
 def read_lists(folder=LISTS):
     """Each line is `ENTRY DTYPE...`, followed by `: REASON` unless it passes."""
     outcomes = {}
-    for kind in Kind:
-        for line in (folder / f"{kind.label}.txt").read_text().splitlines():
+    for path in folder.glob("*.txt"):
+        kind = Kind[path.stem.upper()]
+        for line in path.read_text().splitlines():
             head, _, reason = line.partition(": ")
             entry, *dtypes = head.split()
             outcomes |= {Case(entry, dtype): Outcome(kind, reason) for dtype in dtypes}
@@ -56,7 +58,11 @@ def write_lists(outcomes, folder=LISTS):
         for (entry, reason), dtypes in sorted(groups.items()):
             head = " ".join([entry, *sorted(dtypes, key=DTYPES.index)])
             lines.append(f"{head}: {reason}\n" if reason else f"{head}\n")
-        (folder / f"{kind.label}.txt").write_text("".join(lines))
+        path = folder / f"{kind.label}.txt"
+        if lines:
+            path.write_text("".join(lines))
+        else:
+            path.unlink(missing_ok=True)
 
 
 def is_regression(outcome, listed):

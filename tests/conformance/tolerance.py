@@ -8,6 +8,8 @@ from torch.testing._internal.common_device_type import precisionOverride, tolera
 
 # A result may stray from the float64 one by this many times what the CPU's own result does.
 CPU_ERROR_FACTOR = 4
+# Below this, the absolute tolerance would ask for bits that float32 has not.
+SMALLEST_SCALE = 1e-32
 
 
 class MismatchError(Exception):
@@ -43,10 +45,12 @@ def _tolerance(actual, expected, override):
     return tuple(map(max, default_tolerances(actual, expected), override))
 
 
-def compare_values(actual, expected, override, compute_exact, *, elementwise):
+def compare_values(actual, expected, override, compute_exact, *, elementwise, extreme=False):
     """Raises MismatchError unless `actual` is as good as `expected`, the CPU's result.
 
     `compute_exact()` gives the float64 result, or None. It is called only if the two differ.
+    For `extreme` samples, the absolute tolerance follows the results' magnitude. And where elements
+    are combined, the order of the sums decides between an infinity and NaN, so either will do.
     """
     if actual.dtype == expected.dtype != torch.complex32 and torch.equal(actual, expected):
         return
@@ -54,6 +58,9 @@ def compare_values(actual, expected, override, compute_exact, *, elementwise):
         rtol, atol = _tolerance(actual, expected, override)
         got, reference = _widened(actual), _widened(expected)
         got = got.to(reference.dtype)
+        if extreme and reference.numel() > 0:
+            largest = reference.abs().nan_to_num(0, 0).max().item()
+            atol *= max(min(largest, 1) if elementwise else largest, SMALLEST_SCALE)
         good = torch.isclose(got, reference, rtol, atol, equal_nan=True)
         exact = None if good.all() else compute_exact()
         if exact is not None and exact.shape == expected.shape:
@@ -64,13 +71,16 @@ def compare_values(actual, expected, override, compute_exact, *, elementwise):
             limit = atol + rtol * exact.abs() + allowance
             good |= exact.isfinite() & ((got - exact).abs() <= limit)
             good |= got == exact.to(expected.dtype)
+        if extreme and not elementwise:
+            good |= ~got.isfinite() & (reference.isnan() | (got.isnan() & ~reference.isfinite()))
     else:
         good = actual == expected
         exact = None if good.all() else compute_exact()
         if exact is not None and exact.shape == expected.shape:
             good |= actual == exact
     if not good.all():
-        first = tuple((~good).nonzero()[0].tolist())
+        plainly_wrong = ~good & (expected == expected)
+        first = tuple((plainly_wrong if plainly_wrong.any() else ~good).nonzero()[0].tolist())
         raise MismatchError(
             f"{int((~good).sum())} of {good.numel()} values differ, at {list(first)} "
             f"{actual[first].item():.8g} for {expected[first].item():.8g}"

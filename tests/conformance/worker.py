@@ -15,6 +15,7 @@ from uncanny.client_messages import fallbacks
 from . import blame
 from .check import ChangedTypeError, SampleCheck
 from .entries import ENTRIES, describe, make_samples
+from .extremes import extreme_variants
 from .outcome import Kind, Outcome
 from .tolerance import MismatchError, entry_tolerance
 
@@ -48,25 +49,29 @@ def _judge_step(case, sample, step, log):
     return blame.judge_success(log.take())
 
 
-def _run_case(case, max_samples, log, progress):
+def _run_case(case, options, log, progress):
     """The worst outcome among the case's samples. Stops at the first failure."""
     op, dtype = ENTRIES[case.entry], getattr(torch, case.dtype)
     tolerance = entry_tolerance(op, dtype)
     torch.npu.manual_seed(0)
     worst = None
-    for number, sample in enumerate(make_samples(op, dtype, max_samples)):
-        for label, step in SampleCheck(op, sample, tolerance).steps():
-            text = f"#{number} {label}{describe(sample)}"[:200]
+    samples = make_samples(op, dtype, options.max_samples)
+    named = [(f"#{number}", sample) for number, sample in enumerate(samples)]
+    for name, sample in extreme_variants(samples) if options.extreme else named:
+        for label, step in SampleCheck(op, sample, tolerance, options.extreme).steps():
+            text = f"{name} {label}{describe(sample)}"[:200]
             progress[:] = text.encode()[:_PROGRESS_BYTES].ljust(_PROGRESS_BYTES)
             outcome = _judge_step(case, text, step, log)
             if worst is None or outcome.kind > worst.kind:
                 worst = outcome._replace(sample=text)
             if worst.kind == Kind.FAILS:
                 return worst
+    if options.extreme:
+        return worst  # None if it has nothing to disturb, or is random.
     return worst or Outcome(Kind.REFUSED, "PyTorch has no sample that runs on the CPU")
 
 
-def _serve(connection, log_file, progress, max_samples):
+def _serve(connection, log_file, progress, options):
     os.dup2(log_file.fileno(), 1)
     os.dup2(log_file.fileno(), 2)
     faulthandler.enable()
@@ -75,14 +80,15 @@ def _serve(connection, log_file, progress, max_samples):
     torch.npu.set_device(0)
     log = _Log(log_file)
     while True:
-        outcome = _run_case(connection.recv(), max_samples, log, progress)
+        outcome = _run_case(connection.recv(), options, log, progress)
         # torch_npu announces each fallback once in a process, so the next case needs a new one.
         connection.send((outcome, log.saw_fallback))
 
 
 class Worker:
-    def __init__(self, max_samples, timeout):
-        self._max_samples, self._timeout = max_samples, timeout
+    def __init__(self, options):
+        """`options` are the command line's."""
+        self._options, self._timeout = options, options.timeout
         self._progress = mmap.mmap(-1, _PROGRESS_BYTES)
         self._process = None
 
@@ -116,7 +122,7 @@ class Worker:
         context = multiprocessing.get_context("fork")
         self._connection, theirs = context.Pipe()
         self._log_file = tempfile.TemporaryFile()  # noqa: SIM115 (closed by stop)
-        arguments = (theirs, self._log_file, self._progress, self._max_samples)
+        arguments = (theirs, self._log_file, self._progress, self._options)
         self._process = context.Process(target=_serve, args=arguments, daemon=True)
         self._process.start()
         theirs.close()
