@@ -1,6 +1,11 @@
+import zlib
+
 import pytest
 
 from tests import rotation
+
+# Without --all, a slow test runs at about one commit in this many.
+SLOW_TURNS = 8
 
 
 def pytest_addoption(parser):
@@ -16,8 +21,16 @@ def pytest_configure(config):
 def pytest_collection_modifyitems(config, items):
     if config.getoption("--all"):
         return
-    config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("slow")])
-    items[:] = [item for item in items if not item.get_closest_marker("slow")]
+    turn = config.getoption("--turn")
+
+    def is_due(item):
+        if not item.get_closest_marker("slow"):
+            return True
+        # By name, so that a test keeps its turn whatever else is selected.
+        return turn is not None and (zlib.crc32(item.nodeid.encode()) - turn) % SLOW_TURNS == 0
+
+    config.hook.pytest_deselected(items=[item for item in items if not is_due(item)])
+    items[:] = filter(is_due, items)
 
 
 @pytest.fixture

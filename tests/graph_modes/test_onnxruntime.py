@@ -13,8 +13,6 @@ from tests.models.agreement import relative_error
 
 from .test_models import make
 
-pytestmark = pytest.mark.slow
-
 ONNXRUNTIME = ClientEnvironment("onnxruntime")
 FP32 = "precision_mode=must_keep_origin_dtype"
 
@@ -40,7 +38,11 @@ def run(folder, model, data, *options):
 
 @pytest.mark.parametrize(
     ("name", "options", "tolerance"),
-    [("resnet18", [FP32], 1e-4), ("bert", [FP32], 1e-4), ("resnet18", [], 1e-2)],
+    [
+        ("resnet18", [FP32], 1e-4),
+        pytest.param("bert", [FP32], 1e-4, marks=pytest.mark.slow),
+        pytest.param("resnet18", [], 1e-2, marks=pytest.mark.slow),
+    ],
 )
 def test_a_model_runs_as_an_om_file(tmp_path, name, options, tolerance):
     model, batch_of = make(name)

@@ -22,8 +22,6 @@ from torchvision import transforms
 from tests.client_environment import ClientEnvironment
 from tests.models.agreement import ROOT, cat_photo, from_hub
 
-pytestmark = pytest.mark.slow
-
 SERVE = ClientEnvironment("serve")
 EXAMPLE = ROOT / "examples" / "serve"
 IMAGENET = transforms.Compose(

@@ -3,25 +3,33 @@
 from __future__ import annotations
 
 import shutil
+import subprocess
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from xml.etree import ElementTree
 
 from .build import ADDRESS, RELEASE, THREAD, Build, build_tree, build_wheel
 from .environment import HOME, PYTHON, run_variables, tool_variables
-from .stages import Report, call
+from .sanitized import ASAN_OPTIONS, UBSAN_OPTIONS, sanitized_variables
+from .stages import ROOT, Report, call, say
 
 RESULTS = HOME / "results"
+IN_PARALLEL = ("-q", "--durations=10", "--numprocesses=2", "--dist=loadfile")
 THREADED_LAYERS = ("base", "runtime")
+# The graph engine, the readers of its files, and Ascend C.
+SANITIZED_TESTS = (
+    "tests/graph",
+    "tests/graph_modes/test_types.py",
+    "tests/ascendc/test_ascendc_kernels.py",
+)
 
 
 def run_ctest(build: Build, layers: Sequence[str] = (".*",)) -> None:
     variables = tool_variables()
     variables.pop("LD_LIBRARY_PATH", None)  # It may name the libraries of another build.
-    variables.setdefault("UBSAN_OPTIONS", "print_stacktrace=1")
-    # The runtime answers a failed allocation with an error, and its tests provoke one.
-    variables.setdefault("ASAN_OPTIONS", "allocator_may_return_null=1")
-    variables.setdefault("TSAN_OPTIONS", "allocator_may_return_null=1:die_after_fork=0")
+    variables.setdefault("UBSAN_OPTIONS", UBSAN_OPTIONS)
+    variables.setdefault("ASAN_OPTIONS", ASAN_OPTIONS)
+    variables.setdefault("TSAN_OPTIONS", f"{ASAN_OPTIONS}:die_after_fork=0")
     RESULTS.mkdir(exist_ok=True)
     results = RESULTS / f"{build.folder.name}.xml"
     common = ["--output-on-failure", "--no-tests=error", "--timeout", "900", "--parallel", "2"]
@@ -29,9 +37,16 @@ def run_ctest(build: Build, layers: Sequence[str] = (".*",)) -> None:
     call("ctest", *places, *common, "--tests-regex", f"^({'|'.join(layers)})$", env=variables)
 
 
-def _pytest(*arguments: object) -> None:
-    results = f"--junit-xml={RESULTS / 'python.xml'}"
-    call(PYTHON, "-m", "pytest", results, *arguments, env=run_variables())
+def _pytest(name: str, variables: Mapping[str, str], *arguments: object) -> None:
+    call(PYTHON, "-m", "pytest", f"--junit-xml={RESULTS / name}.xml", *arguments, env=variables)
+
+
+def _turn_of_commit() -> int:
+    """Chooses the share of the long tests. A hash, unlike a count, is there in a shallow clone."""
+    if not shutil.which("git"):
+        return 0
+    head = subprocess.run(["git", "rev-parse", "HEAD"], cwd=ROOT, capture_output=True, text=True)
+    return int(head.stdout[:4], 16) if head.returncode == 0 else 0
 
 
 def _count_results() -> Counter[str]:
@@ -54,10 +69,12 @@ def _run_every_suite(report: Report, pytest_options: list[str]) -> None:
     with report.stage("Wheel"):
         pytest_options = [*pytest_options, f"--wheel={build_wheel()}"]
     with report.stage("Python tests"):
-        _pytest("-q", "--durations=10", "--numprocesses=2", "--dist=loadfile", *pytest_options)
+        _pytest("python", run_variables(), *IN_PARALLEL, *pytest_options)
     with report.stage("C++ tests under ASan and UBSan"):
-        ADDRESS.compile("test_programs")
+        ADDRESS.compile("test_programs", "tree")
         run_ctest(ADDRESS)
+    with report.stage("Python tests under ASan and UBSan"):
+        _pytest("python-asan", sanitized_variables(), *IN_PARALLEL, *SANITIZED_TESTS)
     with report.stage("C++ tests under TSan"):
         THREAD.compile(*(f"test_{layer}" for layer in THREADED_LAYERS))
         run_ctest(THREAD, THREADED_LAYERS)
@@ -71,8 +88,11 @@ def test(everything: bool, pytest_arguments: list[str]) -> int:
     if pytest_arguments:
         build_tree()
         with report.stage("Python tests"):
-            _pytest(*options, *pytest_arguments)
+            _pytest("python", run_variables(), *options, *pytest_arguments)
     else:
+        if not everything:
+            options.append(f"--turn={_turn_of_commit()}")
+            say(f"The share of the slow tests is that of {options[0]}")
         _run_every_suite(report, options)
     status, counts = report.finish(), _count_results()
     failed = max(counts["failed"], report.failures)  # A stage may fail before its tests run.
