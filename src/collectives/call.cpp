@@ -74,12 +74,17 @@ class CommunicationTask : public runtime::Task {
 
   bool awaited_elsewhere() const override { return true; }
 
-  /// Skipping a call would pair the other ranks' with this rank's next one.
+  /// The other ranks wait for this call, and must hear why it will not be made.
   bool runs_after_fault() const override { return true; }
 
   void run() const override {
     try {
-      communicator_->run(name(), [&] { communicate(*communicator_); });
+      communicator_->run(name(), [&] {
+        if (const auto fault = runtime::Stream::running()->fault()) {
+          fail(HCCL_E_INTERNAL, "{}", fault->message());
+        }
+        communicate(*communicator_);
+      });
     } catch (const Error& error) {
       fail(error.code() == HCCL_E_TIMEOUT ? ACL_ERROR_RT_AICPU_TIMEOUT
                                           : ACL_ERROR_RT_AICPU_EXCEPTION,
@@ -217,6 +222,8 @@ void pass_messages(Communicator& communicator, const std::vector<Message>& messa
   std::vector<Transfer> transfers;
   for (size_t i = 0; i < messages.size(); ++i) {
     const bool sends = messages[i].kind == Kind::Send;
+    // A small message would fit in the ring, and seem to have been delivered.
+    if (sends) communicator.require_listening(messages[i].peer);
     signatures[i] = signature_of(messages[i], Kind::Send);
     transfers.push_back({messages[i].peer, sends, signatures[i].bytes()});
     transfers.push_back({messages[i].peer, sends, messages[i].bytes});

@@ -10,6 +10,7 @@
 #include "base/spin.h"
 #include "collectives/network.h"
 #include "hccl/hccl_types.h"
+#include "runtime/interruption.h"
 
 namespace uncanny::collectives {
 namespace {
@@ -36,6 +37,12 @@ std::unique_ptr<UcxWorker> worker_for(const Invitation& invitation) {
 
 std::string name_ranks(const Ints& ranks) {
   return ranks.size() == 1 ? format("rank {}", ranks[0]) : format("ranks {}", format_list(ranks));
+}
+
+/// The HcclResult for the code of an error, which may be the runtime's.
+int result_for(int code) {
+  if (code == Error::kInvalidArgument) return HCCL_E_PARA;
+  return code <= HCCL_E_REMOTE ? code : HCCL_E_RUNTIME;
 }
 
 }  // namespace
@@ -127,6 +134,7 @@ class Communicator::Exchange {
       if (advance()) return true;
       fail(HCCL_E_REMOTE, "{}", reason);
     }
+    runtime::interruption_point();
     if (waited > owner_.timeout_) {
       fail(HCCL_E_TIMEOUT, "EI0002: {} did not take part within HCCL_EXEC_TIMEOUT ({} s)",
            name_ranks(peers), owner_.timeout_.count());
@@ -176,6 +184,7 @@ Communicator::Communicator(const Invitation& invitation, int64_t size, int64_t r
           "and set HCCL_IF_IP or HCCL_SOCKET_IFNAME on every host");
   if (name_.empty()) name_ = format("{:016x}", invitation.name);
 
+  const runtime::BlockingCall joining;
   const Clock::time_point deadline = Clock::now() + connect_timeout();
   segment_ = std::make_unique<Segment>(invitation.name, size_, rank_, deadline);
   try {
@@ -212,6 +221,7 @@ void Communicator::wait_for_everyone(Clock::time_point deadline) {
            missing.empty() ? "a rank on another host" : name_ranks(missing),
            connect_timeout().count());
     }
+    runtime::interruption_point();
     std::this_thread::sleep_for(2ms);
   }
   segment_->stop_admitting();
@@ -220,6 +230,12 @@ void Communicator::wait_for_everyone(Clock::time_point deadline) {
 std::string Communicator::absence(int rank) const {
   return network_ && segment_->state(rank) == State::Remote ? network_->absence(rank)
                                                             : segment_->absence(rank);
+}
+
+void Communicator::require_listening(int rank) const {
+  const State state = segment_->state(rank);
+  if (state != State::Failed && state != State::Remote) return;
+  if (const std::string reason = absence(rank); !reason.empty()) fail(HCCL_E_REMOTE, "{}", reason);
 }
 
 void Communicator::wake(int peer) {
@@ -231,7 +247,7 @@ void Communicator::wake(int peer) {
 }
 
 void Communicator::give_up(int code, const std::string& reason) {
-  error_ = code == Error::kInvalidArgument ? HCCL_E_PARA : code;
+  error_ = result_for(code);
   // A reason that came from another rank is passed on as it is, so that it names the first cause.
   segment_->retire(
       rank_, State::Failed,
@@ -244,6 +260,7 @@ void Communicator::run(std::string_view call, FunctionRef<void()> exchanges) {
   if (error_ != 0)
     fail(error_, "the communicator {} is unusable, since {}", name_, segment_->absence(rank_));
   try {
+    const runtime::BlockingCall blocking;
     exchanges();
   } catch (const Error& error) {
     // A client's watchdog may end the process on seeing the code, before any call shows the

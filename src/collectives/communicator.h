@@ -43,6 +43,9 @@ class Communicator {
   void exchange(std::vector<Transfer> transfers, FunctionRef<void(size_t)> completed);
   void exchange(std::vector<Transfer> transfers);
 
+  /// Throws if a rank is known to have failed.
+  void require_listening(int rank) const;
+
   /// The HcclResult that ended the communicator, or 0.
   int error() const { return error_; }
 

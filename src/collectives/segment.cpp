@@ -18,6 +18,7 @@
 
 #include "base/error.h"
 #include "hccl/hccl_types.h"
+#include "runtime/interruption.h"
 
 namespace uncanny::collectives {
 
@@ -113,6 +114,7 @@ Segment::Segment(uint64_t name, int size, int rank, Clock::time_point deadline)
                    (sizeof(Ring::Counters) + ring_bytes_) * size * size) {
   const SocketName socket_name(name);
   while (file_.get() < 0) {
+    runtime::interruption_point();
     if (Clock::now() > deadline) {
       fail(HCCL_E_TIMEOUT,
            "EI0006: the rank that came first on this host did not answer within "

@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "runtime/capture.h"
 #include "runtime/control_task.h"
+#include "runtime/interruption.h"
 #include "runtime/locked.h"
 #include "runtime/stream.h"
 
@@ -21,6 +22,7 @@ struct Report {
   Callback callback;
   Point point;
   uint64_t thread;
+  std::shared_ptr<Fault> fault;  ///< If there is one, the callback is not called.
   bool done = false;
 };
 
@@ -34,16 +36,23 @@ struct Reports {
 };
 
 void post_report(Callback callback, bool blocking) {
-  const Point point = Stream::running()->progress();
-  Locked<Reports> reports;
-  const auto subscriber = reports->threads.find(point.stream);
-  if (subscriber == reports->threads.end()) {
-    fail(ACL_ERROR_RT_STREAM_NO_CB_REG, "no thread is subscribed to the stream any more");
+  const Stream& stream = *Stream::running();
+  const auto report =
+      std::make_shared<Report>(Report{callback, stream.progress(), 0, stream.fault()});
+  {
+    const Locked<Reports> reports;
+    const auto subscriber = reports->threads.find(stream.id());
+    if (subscriber == reports->threads.end()) {
+      fail(ACL_ERROR_RT_STREAM_NO_CB_REG, "no thread is subscribed to the stream any more");
+    }
+    report->thread = subscriber->second;
+    reports->waiting.push_back(report);
+    reports.notify_all();
   }
-  const auto report = std::make_shared<Report>(Report{callback, point, subscriber->second});
-  reports->waiting.push_back(report);
-  reports.notify_all();
-  if (blocking) reports.wait(kNever, [&] { return report->done; });
+  if (!blocking || report->fault) return;
+  wait_interruptibly(kNever, [&](Deadline until) {
+    return Locked<Reports>().wait(until, [&] { return report->done; });
+  });
 }
 
 void call(Callback callback, const Point& after) {
@@ -52,29 +61,31 @@ void call(Callback callback, const Point& after) {
 }
 
 std::shared_ptr<Report> take_report(uint64_t thread, Deadline deadline) {
-  Locked<Reports> reports;
-  auto found = reports->waiting.end();
-  // Clients start the thread first and subscribe it afterwards, so a bounded wait is allowed.
-  if (deadline != kNever || reports->is_subscribed(thread)) {
-    reports.wait(deadline, [&] {
-      found = std::ranges::find(reports->waiting, thread, &Report::thread);
-      return found != reports->waiting.end() ||
-             (deadline == kNever && !reports->is_subscribed(thread));
+  std::shared_ptr<Report> report;
+  wait_interruptibly(deadline, [&](Deadline until) {
+    Locked<Reports> reports;
+    return reports.wait(until, [&] {
+      const auto found = std::ranges::find(reports->waiting, thread, &Report::thread);
+      // Clients start the thread first and subscribe it afterwards, so a bounded wait is allowed.
+      if (found == reports->waiting.end())
+        return deadline == kNever && !reports->is_subscribed(thread);
+      report = std::move(*found);
+      reports->waiting.erase(found);
+      return true;
     });
-  }
-  if (found == reports->waiting.end()) {
-    if (reports->is_subscribed(thread)) fail(ACL_ERROR_RT_REPORT_TIMEOUT, "no callback came");
-    fail(ACL_ERROR_RT_THREAD_SUBSCRIBE, "thread {} is subscribed to no stream", thread);
-  }
-  auto report = std::move(*found);
-  reports->waiting.erase(found);
-  return report;
+  });
+  if (report) return report;
+  if (Locked<Reports>()->is_subscribed(thread))
+    fail(ACL_ERROR_RT_REPORT_TIMEOUT, "no callback came");
+  fail(ACL_ERROR_RT_THREAD_SUBSCRIBE, "thread {} is subscribed to no stream", thread);
 }
 
 }  // namespace
 
 void launch_host_function(Stream& stream, Callback callback) {
-  const auto run = [callback] { call(callback, Stream::running()->progress()); };
+  const auto run = [callback] {
+    if (!Stream::running()->fault()) call(callback, Stream::running()->progress());
+  };
   enqueue(stream, control_task("host function", run, true));
 }
 
@@ -114,6 +125,10 @@ void launch_callback(Stream& stream, Callback callback, bool blocking) {
 
 void process_report(Deadline deadline) {
   const auto report = take_report(pthread_self(), deadline);
+  // Clients ignore what this call returns, so the fault does not count as reported.
+  if (const auto& fault = report->fault) {
+    fail(fault->code(), "a callback was skipped: {}", fault->message());
+  }
   call(report->callback, report->point);
   const Locked<Reports> reports;
   report->done = true;

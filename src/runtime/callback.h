@@ -1,4 +1,5 @@
-// The client's own functions, run in stream order.
+// The client's own functions, run in stream order. Being called tells a function that the work
+// before it was done, so after a fault it is not called.
 #pragma once
 
 #include <cstdint>
@@ -24,7 +25,8 @@ void unsubscribe_thread(uint64_t thread, const Stream& stream);
 /// Hands the function to the subscribed thread. If `blocking`, the stream waits until it returns.
 void launch_callback(Stream& stream, Callback callback, bool blocking);
 
-/// Runs one of the callbacks handed to this thread. Throws if none comes by the deadline.
+/// Runs one of the callbacks handed to this thread. Throws if none comes by the deadline, or with
+/// the fault because of which it is skipped.
 void process_report(Deadline deadline);
 
 }  // namespace uncanny::runtime

@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "runtime/interruption.h"
 #include "runtime/locked.h"
 
 namespace uncanny::runtime {
@@ -19,12 +20,18 @@ struct OpenChannels {
   std::map<Key, Entry> entries;
 };
 
-/// A timed wait until kNever would overflow, and spin without ever giving up the lock.
-template <class Predicate>
-void wait(std::condition_variable& signal, std::unique_lock<std::mutex>& lock, Deadline deadline,
-          const Predicate& ready) {
-  if (deadline == kNever) return signal.wait(lock, ready);
-  signal.wait_until(lock, deadline, ready);
+/// Returns with the lock held, once `ready` holds or the deadline has come.
+std::unique_lock<std::mutex> wait(std::condition_variable& signal, std::mutex& mutex,
+                                  Deadline deadline, FunctionRef<bool()> ready) {
+  std::unique_lock lock(mutex, std::defer_lock);
+  const bool is_ready = wait_interruptibly(deadline, [&](Deadline until) {
+    lock.lock();
+    if (signal.wait_until(lock, until, ready)) return true;
+    lock.unlock();
+    return false;
+  });
+  if (!is_ready) lock.lock();
+  return lock;
 }
 
 std::atomic<std::chrono::microseconds> operator_timeout;
@@ -54,8 +61,8 @@ std::shared_ptr<Channel> Channel::find(int device, const std::string& name) {
 }
 
 bool Channel::send(ChannelMessage message, Deadline deadline) {
-  std::unique_lock lock(mutex_);
-  wait(changed_, lock, deadline, [&] { return stopped_ || messages_.size() < capacity_; });
+  const auto lock =
+      wait(changed_, mutex_, deadline, [&] { return stopped_ || messages_.size() < capacity_; });
   if (stopped_ || messages_.size() >= capacity_) return false;
   messages_.push_back(std::move(message));
   changed_.notify_all();
@@ -63,8 +70,8 @@ bool Channel::send(ChannelMessage message, Deadline deadline) {
 }
 
 std::optional<ChannelMessage> Channel::receive(Deadline deadline) {
-  std::unique_lock lock(mutex_);
-  wait(changed_, lock, deadline, [&] { return stopped_ || !messages_.empty(); });
+  const auto lock =
+      wait(changed_, mutex_, deadline, [&] { return stopped_ || !messages_.empty(); });
   if (messages_.empty()) return std::nullopt;
   ChannelMessage message = std::move(messages_.front());
   messages_.pop_front();

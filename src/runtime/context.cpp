@@ -103,11 +103,6 @@ struct Contexts {
   std::array<Device, kMaxDevices> devices;
 };
 
-void finish(const Streams& streams) {
-  for (const auto& stream : streams) stream->close();
-  for (const auto& stream : streams) stream->wait(stream->end());
-}
-
 }  // namespace
 
 void set_device(int device) {
@@ -128,7 +123,8 @@ void reset_device(int device) {
     if (entry.references > 0 || entry.primary == nullptr) return;
     streams = state->remove_context(std::exchange(entry.primary, nullptr));
   }
-  finish(streams);
+  Stream::retire(streams);
+  Fault::dismiss_pending(device);
 }
 
 bool has_primary_context(int device) {
@@ -161,7 +157,7 @@ void destroy_context(void* context) {
     streams = state->remove_context(context);
     if (thread_context == nullptr) thread_context = primary;
   }
-  finish(streams);
+  Stream::retire(streams);
 }
 
 void set_current_context(void* context) {
@@ -205,12 +201,19 @@ void destroy_stream(void* handle, bool force) {
   if (force) {
     stream->abandon();
   } else {
-    finish({stream});
+    Stream::retire({stream});
   }
 }
 
 std::shared_ptr<Stream> find_stream(void* handle) {
   return Locked<Contexts>()->find_stream(handle).stream;
+}
+
+void run_and_synchronize(void* stream, std::shared_ptr<const Task> task) {
+  const auto found = find_stream(stream);
+  refuse_if_captured(*found, "run a task that the host waits for");
+  found->run_and_wait(std::move(task));
+  found->synchronize();
 }
 
 void submit(void* stream, std::shared_ptr<const Task> task) {

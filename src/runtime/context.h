@@ -6,6 +6,7 @@
 namespace uncanny::runtime {
 
 class Stream;
+class Task;
 
 /// Makes a device's primary context current, creating it if need be. Calls are counted, and the
 /// matching last `reset_device` destroys the context and its streams.
@@ -34,6 +35,10 @@ void* default_stream();
 
 /// Waits for the stream's work, or with `force` skips what has not started.
 void destroy_stream(void* handle, bool force);
+
+/// Runs a task on the stream with this handle, and synchronises. However that ends, the task has
+/// finished with the caller's memory.
+void run_and_synchronize(void* stream, std::shared_ptr<const Task> task);
 
 /// The stream with this handle; null is the current context's default stream.
 std::shared_ptr<Stream> find_stream(void* handle);

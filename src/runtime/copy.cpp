@@ -9,6 +9,7 @@
 #include "base/parallel.h"
 #include "runtime/address_space.h"
 #include "runtime/capture.h"
+#include "runtime/client_thread.h"
 #include "runtime/stream.h"
 
 namespace uncanny::runtime {
@@ -155,8 +156,12 @@ void copy_async(Stream& stream, const Copy& copy) {
   if (!is_pageable(copy.to) && span_of(copy, copy.from) <= kMostStaged) {
     task->stage();
     stream.submit(std::move(task));
+  } else if (on_task_queue_thread()) {
+    stream.wait_regardless(stream.submit(std::move(task)));
   } else {
-    stream.wait(stream.submit(std::move(task)));
+    stream.run_and_wait(std::move(task));
+    // The caller may read pageable memory as soon as this returns.
+    if (is_pageable(copy.to)) stream.show_fault();
   }
 }
 

@@ -3,6 +3,7 @@
 #include "acl/error_codes/rt_error_codes.h"
 #include "base/error.h"
 #include "runtime/control_task.h"
+#include "runtime/interruption.h"
 #include "runtime/locked.h"
 
 namespace uncanny::runtime {
@@ -11,27 +12,42 @@ namespace {
 /// Its lock guards the places and flags of all events.
 struct Events {};
 
-std::shared_ptr<const Task> set_flag(const std::shared_ptr<bool>& flag, bool up) {
-  const auto set = [flag, up] {
-    const Locked<Events> events;
-    *flag = up;
-    events.notify_all();
-  };
-  return control_task(up ? "raise event" : "lower event", set, true);
-}
-
-std::shared_ptr<const Task> wait_for_flag(const std::shared_ptr<bool>& flag) {
-  return control_task("wait for event",
-                      [flag] { Locked<Events>().wait(kNever, [&] { return *flag; }); });
-}
-
 }  // namespace
 
+struct Event::Flag {
+  void set(bool raised) {
+    auto behind = Stream::running()->fault();
+    const Locked<Events> events;
+    up = raised;
+    fault.swap(behind);
+    events.notify_all();
+  }
+
+  void await() const {
+    std::shared_ptr<Fault> behind;
+    wait_interruptibly(kNever, [&](Deadline until) {
+      Locked<Events> events;
+      if (!events.wait(until, [&] { return up; })) return false;
+      behind = fault;
+      return true;
+    });
+    if (behind) Stream::running()->set_fault(behind);
+  }
+
+  bool up = false;
+  std::shared_ptr<Fault> fault;  ///< That of the stream which raised it.
+};
+
 Event::Event(Kind kind)
-    : timed_(kind.timed), flag_(kind.external ? std::make_shared<bool>(false) : nullptr) {}
+    : timed_(kind.timed), flag_(kind.external ? std::make_shared<Flag>() : nullptr) {}
+
+void Event::set_flag(Stream& stream, bool up) const {
+  const auto set = [flag = flag_, up] { flag->set(up); };
+  enqueue(stream, control_task(up ? "raise event" : "lower event", set, true));
+}
 
 void Event::record(Stream& stream) {
-  if (flag_) enqueue(stream, set_flag(flag_, true));
+  if (flag_) set_flag(stream, true);
   if (auto mark = mark_capture(stream)) {
     write(recorded_, {.mark = std::move(mark)});
     return;
@@ -43,7 +59,7 @@ void Event::record(Stream& stream) {
 }
 
 void Event::reset(Stream& stream) {
-  if (flag_) enqueue(stream, set_flag(flag_, false));
+  if (flag_) set_flag(stream, false);
   write(recorded_, {});
 }
 
@@ -51,7 +67,7 @@ void Event::block(Stream& stream) {
   const Place place = read(recorded_);
   std::optional<uint64_t> position;
   if (flag_) {
-    position = enqueue(stream, wait_for_flag(flag_));
+    position = enqueue(stream, control_task("wait for event", [flag = flag_] { flag->await(); }));
   } else if (place.mark) {
     follow_mark(stream, *place.mark);
   } else if (place.stream && is_captured(stream)) {
@@ -71,14 +87,14 @@ void Event::block(Stream& stream) {
   }
 }
 
-bool Event::query() const {
-  const Place place = record_for_host();
-  return !place.stream || place.stream->query(place.position);
-}
+bool Event::query() const { return has_passed(record_for_host()); }
 
 bool Event::query_waiter() const {
   const Place place = read(awaited_);
-  return !place.stream || place.stream->query(place.position);
+  if (!place.stream) return true;
+  if (!place.stream->query(place.position)) return false;
+  place.stream->show_fault();
+  return true;
 }
 
 void Event::synchronize(Deadline deadline) const {
@@ -97,12 +113,19 @@ Clock::time_point Event::time(std::string_view argument) const {
     fail(ACL_ERROR_RT_EVENT_TIMESTAMP_INVALID, "{} has no time: it was {}", argument,
          timed_ ? "never recorded outside a capture" : "created without ACL_EVENT_TIME_LINE");
   }
-  if (!place.stream->query(place.position)) {
+  if (!has_passed(place)) {
     fail(ACL_ERROR_RT_EVENT_NOT_COMPLETE,
          "{} has no time yet: stream {} has not reached it. Synchronise first", argument,
          place.stream->id());
   }
   return place.passage->time;
+}
+
+bool Event::has_passed(const Place& place) {
+  if (!place.stream) return true;
+  if (!place.stream->query(place.position)) return false;
+  if (place.passage->fault) place.passage->fault->show();
+  return true;
 }
 
 Event::Place Event::read(const Place& place) {

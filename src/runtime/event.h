@@ -33,6 +33,7 @@ class Event {
   /// Holds back the stream's later tasks until the event is reached.
   void block(Stream& stream);
 
+  /// Whether the event is reached. Throws the fault of any task before it, and leaves that pending.
   bool query() const;
 
   /// Whether the latest stream to be blocked has got past the event.
@@ -59,6 +60,10 @@ class Event {
     std::optional<CaptureMark> mark;
   };
 
+  struct Flag;
+
+  void set_flag(Stream& stream, bool up) const;
+  static bool has_passed(const Place& place);
   static Place read(const Place& place);
   static void write(Place& place, Place value);
 
@@ -66,7 +71,7 @@ class Event {
   Place record_for_host() const;
 
   bool timed_;
-  std::shared_ptr<bool> flag_;  ///< Only an external event has one.
+  std::shared_ptr<Flag> flag_;  ///< Only an external event has one.
   Place recorded_;
   Place awaited_;
 };

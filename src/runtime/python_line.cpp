@@ -1,10 +1,8 @@
 #include "runtime/python_line.h"
 
-#include <dlfcn.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <atomic>
+
+#include "runtime/python_api.h"
 
 namespace uncanny::runtime {
 namespace {
@@ -24,12 +22,6 @@ while frame:
 
 std::atomic<bool> requested = false;
 
-/// We link no Python, and most programs have none.
-template <class Function>
-Function* python_function(const char* name) {
-  return reinterpret_cast<Function*>(dlsym(RTLD_DEFAULT, name));
-}
-
 int print_line(void* /*unused*/) {
   requested = false;
   if (auto* run = python_function<int(const char*, void*)>("PyRun_SimpleStringFlags")) {
@@ -41,10 +33,8 @@ int print_line(void* /*unused*/) {
 }  // namespace
 
 void print_python_line_soon() {
-  auto* is_running = python_function<int()>("Py_IsInitialized");
-  auto* call_later = python_function<int(int (*)(void*), void*)>("Py_AddPendingCall");
-  const bool on_main_thread = syscall(SYS_gettid) == getpid();
-  if (on_main_thread && is_running && call_later && is_running() && !requested.exchange(true)) {
+  if (on_main_thread() && python_is_running() && !requested.exchange(true)) {
+    auto* call_later = python_function<int(int (*)(void*), void*)>("Py_AddPendingCall");
     requested = call_later(print_line, nullptr) == 0;
   }
 }

@@ -12,44 +12,15 @@
 #include "base/error.h"
 #include "base/settings.h"
 #include "base/spin.h"
+#include "runtime/ctrl_c.h"
+#include "runtime/interruption.h"
 #include "runtime/locked.h"
 #include "runtime/machine.h"
 #include "runtime/status.h"
+#include "runtime/workers.h"
 #include "runtime/write_tracking.h"
 
 namespace uncanny::runtime {
-
-/// The streams that have a worker. Its lock is the one that all streams share.
-struct Workers {
-  /// Latest submission first. The lazy schedule finishes streams in this order, so that a consumer
-  /// which forgot to wait runs before its producer.
-  static std::vector<std::shared_ptr<Stream>> snapshot() {
-    const Locked<Workers> workers;
-    auto streams = workers->streams;
-    std::ranges::sort(streams, std::greater(), &Stream::last_ticket_);
-    return streams;
-  }
-
-  /// Tasks must not run while the process takes its static objects apart. One that is stuck, on a
-  /// peer for example, must not keep the process alive either.
-  static void settle_at_exit() {
-    const Deadline deadline = Clock::now() + std::chrono::seconds(2);
-    for (const auto& stream : snapshot()) {
-      if (stream.get() != Stream::running()) stream->await(stream->released_, deadline);
-    }
-  }
-
-  void after_fork() {
-    for (const auto& stream : streams) stream->forget_worker();
-    // Destroying a task may take a lock that this thread still holds from before the fork.
-    inherited.insert(inherited.end(), streams.begin(), streams.end());
-    streams.clear();
-  }
-
-  std::vector<std::shared_ptr<Stream>> streams;
-  std::vector<std::shared_ptr<Stream>> inherited;
-  uint64_t tickets = 0;
-};
 
 namespace {
 
@@ -80,6 +51,16 @@ class RunScope {
 
 }  // namespace
 
+void Workers::settle_at_exit() {
+  Fault::announce_pending();
+  if (ctrl_c_leaves_no_duty()) Stream::cancel_all();
+  const Deadline deadline = Clock::now() + std::chrono::seconds(2);
+  for (const auto& stream : snapshot()) {
+    if (stream.get() != Stream::running()) stream->sleep_until(stream->released_, deadline);
+  }
+  Fault::announce_pending();
+}
+
 Schedule schedule_setting() {
   static const Schedule schedule = [] {
     const auto choice = choice_setting<Schedule>(
@@ -96,20 +77,26 @@ Stream::Stream(int device, Schedule schedule)
 uint64_t Stream::submit(std::shared_ptr<const Task> task) {
   // If threads race to submit, the position that observers are told may be a little early.
   Observers::notify(&Observer::submitted, point(submitted_ + 1), *task);
-  const bool held = schedule_ != Schedule::Eager && !task->awaited_elsewhere();
+  const bool for_others = task->awaited_elsewhere();
+  const bool held = schedule_ != Schedule::Eager && !for_others;
+  if (for_others) note_work_for_others();
+  watch_ctrl_c();
+  Entry entry{std::move(task)};
   for (;;) {
     uint64_t position = 0;
     {
       const Locked<Workers> workers;
       require(!closed_, "stream {} was destroyed", id_);
       position = submitted_ + 1;
-      if (position - completed_ <= kCapacity) {
+      const bool fits = position - completed_ <= kCapacity;
+      if (fits || ctrl_c().is_recent) {
         if (!has_worker_) {
           start_worker();
           workers->streams.push_back(shared_from_this());
         }
+        entry.submission = Submission::now();
         // The slot is empty except in a forked child; what was there is destroyed after the lock.
-        ring_[position % kCapacity].swap(task);
+        std::swap(fits ? ring_[position % kCapacity] : overflow_[position], entry);
         last_ticket_ = ++workers->tickets;
         submitted_ = position;
         if (!held) release(position);
@@ -117,8 +104,17 @@ uint64_t Stream::submit(std::shared_ptr<const Task> task) {
         return position;
       }
     }
-    // Waiting for half the queue spares both threads a wake-up for every task.
-    await(position - kCapacity / 2);
+    wait_for_room(position);
+  }
+}
+
+void Stream::wait_for_room(uint64_t position) {
+  require(running_stream != this, "a host function cannot wait for the stream that it runs on");
+  cancel_work_if_python_ended();
+  // Waiting for half the queue spares both threads a wake-up for every task.
+  while (!ctrl_c().is_recent &&
+         !sleep_until(position - kCapacity / 2, Clock::now() + kInterruptionInterval)) {
+    watch_ctrl_c();
   }
 }
 
@@ -138,10 +134,20 @@ bool Stream::wait(uint64_t position, Deadline deadline) {
   return true;
 }
 
+void Stream::wait_regardless(uint64_t position) {
+  sleep_until(position, kNever);
+  Observers::notify(&Observer::host_saw, point(position));
+}
+
 bool Stream::await(uint64_t position, Deadline deadline) {
-  const auto reached = [&] { return completed_ >= position; };
-  if (reached()) return true;
+  if (completed_ >= position) return true;
   require(running_stream != this, "a host function cannot wait for the stream that it runs on");
+  return wait_interruptibly(deadline, [&](Deadline until) { return sleep_until(position, until); });
+}
+
+/// A wait that nothing interrupts.
+bool Stream::sleep_until(uint64_t position, Deadline deadline) {
+  const auto reached = [&] { return completed_ >= position; };
   if (released_ < position) {
     const Locked<Workers> workers;
     release(position);
@@ -157,7 +163,19 @@ void Stream::synchronize(Deadline deadline) {
     fail(ACL_ERROR_RT_STREAM_SYNC_TIMEOUT, "stream {} still had {} tasks to run at the timeout",
          id_, submitted_ - completed_);
   }
-  if (const auto pending = fault()) pending->report();
+  if (const auto pending = pending_fault()) pending->report();
+  Fault::report_owed();
+}
+
+void Stream::run_and_wait(std::shared_ptr<const Task> task) {
+  require(running_stream != this, "a host function cannot wait for the stream that it runs on");
+  const uint64_t position = submit(std::move(task));
+  try {
+    wait(position);
+  } catch (const Error&) {
+    withdraw(position);
+    throw;
+  }
 }
 
 void Stream::close() {
@@ -167,35 +185,30 @@ void Stream::close() {
   work_arrived_.notify_one();
 }
 
-void Stream::abandon() {
-  abandoned_ = true;
-  close();
-}
-
-std::shared_ptr<Fault> Stream::fault() const {
-  if (!faulted_) return nullptr;
-  const Locked<Workers> workers;
-  faulted_ = fault_->pending();
-  return faulted_ ? fault_ : nullptr;
-}
-
-void Stream::set_fault(std::shared_ptr<Fault> fault) {
-  const Locked<Workers> workers;
-  if (fault_ && fault_->pending()) return;
-  fault_ = std::move(fault);
-  faulted_ = true;
-}
-
 void Stream::execute(const Task& task) {
-  if ((abandoned_ || fault()) && !task.runs_after_fault()) return;
   const Point here = point(completed_ + 1);
+  if (is_withdrawn(here.position)) return;
+  std::shared_ptr<Fault> cause = fault();
+  if (!cause) {
+    cause = Fault::spoiling(task);
+    if (cause) set_fault(cause);
+  }
+  if (cause) {
+    cause->add_loss(task, submission_);
+    if (!task.runs_after_fault()) return;
+  }
   try {
     const RunScope scope(here, task);
     task.run();
   } catch (const ::abi::__forced_unwind&) {
     throw;  // Python ends a thread this way when a host function wants the interpreter at exit.
   } catch (...) {
-    set_fault(Fault::from_exception(here, task.name()));
+    if (is_withdrawn(here.position)) return;
+    // What fails after a fault, or on being cancelled, is no new fault.
+    cause = fault();
+    if (!cause) cause = Fault::from_exception(here, task.name());
+    cause->add_loss(task, submission_);
+    set_fault(cause);
   }
 }
 
@@ -208,8 +221,10 @@ void Stream::synchronize_device(int device, Deadline deadline) {
     if (!stream->wait(stream->end(), deadline)) stream->synchronize(deadline);
   }
   for (const auto& stream : streams) {
-    if (const auto pending = stream->fault()) pending->report();
+    if (const auto pending = stream->pending_fault()) pending->report();
   }
+  Fault::report_pending(device);
+  Fault::report_owed();
 }
 
 void Stream::finish_queued_work() {
@@ -260,10 +275,15 @@ void Stream::work() {
   running_stream = this;
   ++busy_streams(device_);
   for (uint64_t position = completed_ + 1; wait_for_work(position); ++position) {
-    auto& task = ring_[position % kCapacity];
-    execute(*task);
     // Moved out first, so that a fork never finds a slot in the middle of being destroyed.
-    std::exchange(task, nullptr).reset();
+    Entry entry = std::move(ring_[position % kCapacity]);
+    if (!entry.task) {
+      const Locked<Workers> workers;
+      entry = std::move(overflow_.extract(position).mapped());
+    }
+    submission_ = entry.submission;
+    execute(*entry.task);
+    entry.task.reset();
     completed_ = position;
     if (position >= wake_at_) wake_waiters();
   }
@@ -307,15 +327,18 @@ void Stream::forget_worker() {
   new (&progressed_) std::condition_variable;
   has_worker_ = false;
   if (completed_ == submitted_) return;
-  fault_ = std::make_shared<Fault>(
+  faults_.push_back(std::make_shared<Fault>(
       point(submitted_), ACL_ERROR_RT_TS_ERROR,
-      format("the work queued on stream {} before the fork does not run in the child", id_));
+      format("the work queued on stream {} before the fork does not run in the child", id_)));
   faulted_ = true;
   released_ = submitted_.load();
   completed_ = submitted_.load();
 }
 
 void run_on_host(int device, const Task& task) {
+  if (const auto fault = Fault::spoiling(task)) fault->report();
+  Fault::report_owed();
+  const BlockingCall call;
   const Point point{device, kHost, 0};
   Observers::notify(&Observer::submitted, point, task);
   const RunScope scope(point, task);

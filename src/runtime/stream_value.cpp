@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/spin.h"
+#include "runtime/interruption.h"
 #include "runtime/locked.h"
 #include "runtime/stream.h"
 
@@ -30,7 +31,7 @@ uint64_t* checked_word(void* word) {
 std::shared_ptr<Fault> fault_behind(const uint64_t* word) {
   const Locked<Signals> signals;
   const auto entry = signals->faults.find(word);
-  return entry != signals->faults.end() && entry->second->pending() ? entry->second : nullptr;
+  return entry != signals->faults.end() ? entry->second : nullptr;
 }
 
 class ValueWrite final : public Task {
@@ -101,6 +102,7 @@ void await_words(const std::function<bool()>& ready) {
   for (;;) {
     const uint64_t writes = Locked<Signals>()->writes;
     if (ready()) return;
+    interruption_point();
     // Any task that the lazy schedule holds back may be the one that writes the word.
     Stream::release_held_work();
     Locked<Signals> signals;

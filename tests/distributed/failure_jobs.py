@@ -1,5 +1,6 @@
 """Jobs that go wrong. Each rank prints the error that it gets."""
 
+import contextlib
 import os
 import re
 import signal
@@ -49,6 +50,59 @@ def disagree_on_type(rank, size):
 
 def disagree_on_call(rank, size):
     report(rank, lambda: dist.all_reduce(ones(9)) if rank == 0 else dist.broadcast(ones(), rank))
+
+
+def pass_down(x, rank, size, group):
+    if rank < size - 1:
+        dist.recv(x, rank + 1, group=group)
+    if rank > 0:
+        dist.send(x, rank - 1, group=group)
+
+
+def last_rank_faults(rank, size):
+    """Before each call in turn. A fault ends a communicator, so each has a group of its own."""
+    last = size - 1
+    calls = [
+        lambda x, group: dist.all_reduce(x, group=group),
+        lambda x, group: dist.reduce(x, 0, group=group),
+        lambda x, group: dist.broadcast(x, last, group=group),
+        lambda x, group: dist.broadcast(x, 0, group=group),
+        lambda x, group: dist.all_gather_into_tensor(x.repeat(size), x, group=group),
+        lambda x, group: dist.reduce_scatter_tensor(x, x.repeat(size), group=group),
+        lambda x, group: dist.scatter(x, [x] * size if rank == last else None, last, group=group),
+        lambda x, group: dist.all_to_all_single(x.repeat(size), x.repeat(size), group=group),
+        lambda x, group: pass_down(x, rank, size, group),
+    ]
+    index = torch.tensor([9 if rank == last else 0]).npu()
+    for call in calls:
+        group, x = dist.new_group(), ones()
+        call(x, group)
+        torch.npu.synchronize()
+        x[index]
+        with pytest.raises(RuntimeError, match="out of range") as caught:
+            call(x.mul_(2), group)
+            torch.npu.synchronize()
+        assert rank == last or f"rank {last} has failed" in str(caught.value)
+        with contextlib.suppress(RuntimeError):  # If a query raised, the fault is still pending.
+            torch.npu.synchronize()
+    warm_up()
+
+
+def interrupted_until_the_last_rank_comes(rank, size):
+    gloo = dist.new_group(backend="gloo")
+    warm_up()
+    x = ones()
+    if rank == size - 1:
+        dist.barrier(gloo)
+        dist.all_reduce(x)
+    else:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        dist.all_reduce(x)
+        with pytest.raises(KeyboardInterrupt):
+            threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+            x.cpu()
+        dist.barrier(gloo)
+    assert x.tolist() == [size] * 8
 
 
 def last_rank_dies(rank, size):

@@ -52,6 +52,14 @@ def test_ranks_that_disagree_see_every_call(job, calls, tmp_path):
     assert all(call in error for error in errors.values() for call in calls)
 
 
+def test_a_fault_on_one_rank_fails_every_kind_of_call_on_the_others(tmp_path):
+    run("failure_jobs:last_rank_faults", 3, tmp_path, **NO_WATCHDOG)
+
+
+def test_ctrl_c_ends_the_wait_for_a_collective_which_can_still_finish(tmp_path):
+    run("failure_jobs:interrupted_until_the_last_rank_comes", 2, tmp_path)
+
+
 def test_a_rank_that_dies_is_named_and_leaves_nothing_behind(tmp_path):
     before = set(Path("/dev/shm").iterdir())
     errors = errors_in(run("failure_jobs:last_rank_dies", 3, tmp_path, **NO_WATCHDOG))

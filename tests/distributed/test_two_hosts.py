@@ -60,6 +60,10 @@ def test_a_rank_that_dies_is_named_on_both_hosts(run_on_two_hosts):
     assert all("rank 3" in error and "has died" in error for error in errors.values())
 
 
+def test_a_fault_on_one_rank_fails_every_kind_of_call_on_both_hosts(run_on_two_hosts):
+    run_on_two_hosts("failure_jobs:last_rank_faults", **NO_WATCHDOG)
+
+
 @pytest.mark.slow
 def test_a_cut_link_fails_every_rank(run_on_two_hosts):
     errors = errors_in(run_on_two_hosts("failure_jobs:link_is_cut", **NO_WATCHDOG))

@@ -69,8 +69,10 @@ ACL_ENTRY(aclrtSynchronizeStreamWithTimeout, (aclrtStream, stream), (int32_t, ti
 
 ACL_ENTRY(aclrtStreamQuery, (aclrtStream, stream), (aclrtStreamStatus*, status)) {
   const auto found = running_stream(stream);
-  POINTEE(status) =
-      found->query(found->end()) ? ACL_STREAM_STATUS_COMPLETE : ACL_STREAM_STATUS_NOT_READY;
+  aclrtStreamStatus& result = POINTEE(status);
+  const bool complete = found->query(found->end());
+  found->show_fault();
+  result = complete ? ACL_STREAM_STATUS_COMPLETE : ACL_STREAM_STATUS_NOT_READY;
 }
 
 ACL_ENTRY(aclrtStreamGetId, (aclrtStream, stream), (int32_t*, streamId)) {

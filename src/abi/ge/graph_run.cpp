@@ -169,8 +169,7 @@ void give_memory(ge::Tensor& tensor, int64_t bytes, int device, const ge::Alloca
 }
 
 const Arrays& run_and_wait(const std::shared_ptr<GraphTask>& task, void* stream) {
-  runtime::submit(stream, task);
-  runtime::find_stream(stream)->synchronize();
+  runtime::run_and_synchronize(stream, task);
   return task->results();
 }
 

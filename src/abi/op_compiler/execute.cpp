@@ -237,9 +237,8 @@ void execute(const char* type_name, const Side& inputs, const Side& outputs, con
   } catch (const Error& error) {
     fail(error.code(), "{}: {}", type->name, error.what());
   }
-  runtime::submit(stream, task);
-  if (!waits) return;
-  runtime::find_stream(stream)->synchronize();
+  if (!waits) return runtime::submit(stream, task);
+  runtime::run_and_synchronize(stream, task);
   for (const auto& [argument, shape] : task->reported_shapes())
     call.description_of(argument).shape = shape;
 }

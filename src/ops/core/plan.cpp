@@ -6,6 +6,7 @@
 
 #include "base/integer_math.h"
 #include "base/scratch.h"
+#include "runtime/interruption.h"
 
 namespace uncanny::ops {
 namespace {
@@ -201,6 +202,7 @@ void Plan::run(std::span<void* const> addresses, ShapeSink report_shape, void* a
   const PlanRun run{*this, slot_addresses.data(), report_shape};
   for (const Step& step : steps_) {
     if (step.copies_slot >= 0 && detours[slots_[step.copies_slot].shortcut] < 0) continue;
+    runtime::interruption_point();
     step.run(step.closure.get(), Frame(step, run));
   }
 }

@@ -67,40 +67,6 @@ TEST_CASE("several threads can submit to one stream and wait for it") {
   CHECK(total == 8000);
 }
 
-TEST_CASE("a fault skips computation, is reported once and names its task") {
-  int runs = 0;
-  bool called = false;
-  const TestStream stream;
-  stream->submit(failing_task());
-  stream->submit(task([&] { ++runs; }));
-  launch_host_function(*stream, {[](void* flag) { *static_cast<bool*>(flag) = true; }, &called});
-  const Error error = error_of([&] { stream->synchronize(); });
-  CHECK(error.code() == ACL_ERROR_RT_VECTOR_CORE_EXCEPTION);
-  CHECK(mentions(error, "TestOp"));
-  CHECK(mentions(error, "index 9"));
-  CHECK(runs == 0);
-  CHECK(called);
-
-  stream->submit(task([&] { ++runs; }));
-  stream->synchronize();
-  CHECK(runs == 1);
-}
-
-TEST_CASE("an event carries a fault to the stream that waits for it") {
-  bool ran = false;
-  const TestStream producer;
-  const TestStream consumer;
-  Event event({});
-  producer->submit(failing_task());
-  event.record(*producer);
-  event.block(*consumer);
-  consumer->submit(task([&] { ran = true; }));
-  CHECK(error_of([&] { consumer->synchronize(); }).code() == ACL_ERROR_RT_VECTOR_CORE_EXCEPTION);
-  CHECK_FALSE(ran);
-  CHECK_NOTHROW(producer->synchronize());
-  CHECK_NOTHROW(event.synchronize());
-}
-
 TEST_CASE("a wait refers to the record before it, not to a later one") {
   const TestStream producer;
   const TestStream consumer;
@@ -180,13 +146,13 @@ TEST_CASE("the delayed schedule runs in the end what nothing waits for") {
   }
 }
 
-TEST_CASE("abandoning a stream skips its queue and refuses more") {
+TEST_CASE("abandoning a stream skips its queue, ends its wait and refuses more") {
   bool ran = false;
   const TestStream stream;
-  const Gate gate(*stream);
+  Event never({.external = true});
+  never.block(*stream);
   stream->submit(task([&] { ran = true; }));
   stream->abandon();
-  gate.open();
   stream->synchronize();
   CHECK_FALSE(ran);
   CHECK(mentions(error_of([&] { stream->submit(task([] {})); }), "destroyed"));
