@@ -7,7 +7,9 @@
 #include "base/dims.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "base/settings.h"
 #include "base/spin.h"
+#include "collectives/lobby.h"
 #include "collectives/network.h"
 #include "hccl/hccl_types.h"
 #include "runtime/interruption.h"
@@ -35,8 +37,12 @@ std::unique_ptr<UcxWorker> worker_for(const Invitation& invitation) {
   return hosted ? std::move(hosted.mapped()) : std::make_unique<UcxWorker>();
 }
 
-std::string name_ranks(const Ints& ranks) {
-  return ranks.size() == 1 ? format("rank {}", ranks[0]) : format("ranks {}", format_list(ranks));
+/// A group numbers its ranks from 0, and the user knows a process by its number in the whole job.
+std::string name_own_rank(int rank) {
+  auto in_job = text_setting("RANK");
+  if (!in_job) in_job = text_setting("RANK_ID");
+  if (!in_job || *in_job == format("{}", rank)) return format("rank {}", rank);
+  return uncanny::format("rank {} (rank {} of the job)", rank, *in_job);
 }
 
 /// The HcclResult for the code of an error, which may be the runtime's.
@@ -176,9 +182,7 @@ Communicator::Communicator(const Invitation& invitation, int64_t size, int64_t r
   require(invitation.magic == Invitation::kMagic &&
               invitation.root.length <= invitation.root.worker.size(),
           "rootInfo must come from HcclGetRootInfo, but holds something else");
-  require(size >= 1 && size <= kMostRanks, "the number of ranks must be from 1 to {}, but is {}",
-          kMostRanks, size);
-  require(rank >= 0 && rank < size, "rank must be below {}, but is {}", size, rank);
+  check_rank(size, rank);
   require(invitation.root.length > 0 || invitation.root.host == host_identity(),
           "rootInfo comes from another host, whose rank does not listen for this one. Install UCX "
           "and set HCCL_IF_IP or HCCL_SOCKET_IFNAME on every host");
@@ -201,6 +205,15 @@ Communicator::Communicator(const Invitation& invitation, int64_t size, int64_t r
 
 Communicator::~Communicator() = default;
 
+void Communicator::keep(std::unique_ptr<Lobby> lobby) {
+  lobby_ = std::move(lobby);
+  lobby_->keep_watch([this](const Error& rival) {
+    if (error_ != 0) return;
+    log(LogLevel::Warning, "the communicator {} has ended: {}", name_, rival.what());
+    give_up(rival.code(), rival.what());
+  });
+}
+
 void Communicator::wait_for_everyone(Clock::time_point deadline) {
   while (true) {
     segment_->admit_waiting_ranks();
@@ -216,10 +229,7 @@ void Communicator::wait_for_everyone(Clock::time_point deadline) {
         fail(HCCL_E_REMOTE, "{}", reason);
     }
     if (Clock::now() > deadline) {
-      fail(HCCL_E_TIMEOUT,
-           "EI0006: getting a socket timed out: {} did not join within HCCL_CONNECT_TIMEOUT ({} s)",
-           missing.empty() ? "a rank on another host" : name_ranks(missing),
-           connect_timeout().count());
+      fail_to_connect(missing.empty() ? "a rank on another host" : name_ranks(missing));
     }
     runtime::interruption_point();
     std::this_thread::sleep_for(2ms);
@@ -247,11 +257,11 @@ void Communicator::wake(int peer) {
 }
 
 void Communicator::give_up(int code, const std::string& reason) {
-  error_ = result_for(code);
   // A reason that came from another rank is passed on as it is, so that it names the first cause.
   segment_->retire(
       rank_, State::Failed,
-      code == HCCL_E_REMOTE ? reason : format("rank {} has failed: {}", rank_, reason));
+      code == HCCL_E_REMOTE ? reason : format("{} has failed: {}", name_own_rank(rank_), reason));
+  error_ = result_for(code);
   if (network_) network_->wake();
 }
 

@@ -11,6 +11,7 @@
 
 namespace uncanny::collectives {
 
+class Lobby;
 class Network;
 
 /// Bytes to send to a rank, or room for bytes from it.
@@ -29,6 +30,9 @@ class Communicator {
   /// Blocks until every rank has joined.
   Communicator(const Invitation& invitation, int64_t size, int64_t rank, std::string name);
   ~Communicator();
+
+  /// Keeps the lobby where the ranks met. If a second job turns up there, the communicator ends.
+  void keep(std::unique_ptr<Lobby> lobby);
 
   int size() const { return size_; }
   int rank() const { return rank_; }
@@ -69,6 +73,7 @@ class Communicator {
   std::mutex mutex_;
   std::atomic<int> error_ = 0;
   std::atomic<bool> closing_ = false;
+  std::unique_ptr<Lobby> lobby_;  ///< After all that its thread uses.
 };
 
 }  // namespace uncanny::collectives

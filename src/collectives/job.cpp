@@ -130,4 +130,20 @@ std::chrono::seconds execution_timeout() {
   return std::chrono::seconds(seconds == 0 ? kLongestSeconds : seconds);
 }
 
+void check_rank(int64_t size, int64_t rank) {
+  require(size >= 1 && size <= kMostRanks, "the number of ranks must be from 1 to {}, but is {}",
+          kMostRanks, size);
+  require(rank >= 0 && rank < size, "rank must be below {}, but is {}", size, rank);
+}
+
+std::string name_ranks(const Ints& ranks) {
+  return ranks.size() == 1 ? format("rank {}", ranks[0]) : format("ranks {}", format_list(ranks));
+}
+
+void fail_to_connect(std::string_view missing, std::string_view advice) {
+  fail(HCCL_E_TIMEOUT,
+       "EI0006: getting a socket timed out: {} did not join within HCCL_CONNECT_TIMEOUT ({} s){}",
+       missing, connect_timeout().count(), advice);
+}
+
 }  // namespace uncanny::collectives

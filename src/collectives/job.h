@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/dims.h"
+
 namespace uncanny::collectives {
 
 using Clock = std::chrono::steady_clock;
@@ -49,5 +51,14 @@ std::string network_interface();
 /// HCCL_CONNECT_TIMEOUT and HCCL_EXEC_TIMEOUT.
 std::chrono::seconds connect_timeout();
 std::chrono::seconds execution_timeout();
+
+/// Refuses a number of ranks that is out of bounds, or a rank that is not one of them.
+void check_rank(int64_t size, int64_t rank);
+
+/// "rank 1" or "ranks [1, 2]".
+std::string name_ranks(const Ints& ranks);
+
+/// Throws for those who have not joined within HCCL_CONNECT_TIMEOUT.
+[[noreturn]] void fail_to_connect(std::string_view missing, std::string_view advice = {});
 
 }  // namespace uncanny::collectives

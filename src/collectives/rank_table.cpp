@@ -1,10 +1,13 @@
 #include "collectives/rank_table.h"
 
 #include <fstream>
+#include <map>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "collectives/lobby.h"
 #include "hccl/hccl_types.h"
 
 namespace uncanny::collectives {
@@ -59,17 +62,44 @@ int64_t count_ranks(const std::string& text) {
   return std::ssize(seen);
 }
 
-}  // namespace
+struct RankTable {
+  int64_t size;
+  uint64_t hash;
+};
 
 RankTable read_rank_table(const std::string& path) {
   const std::string text = read_text(path);
   try {
-    return {count_ranks(text), {.name = stable_hash(text), .root = {host_identity()}}};
+    return {count_ranks(text), stable_hash(text)};
   } catch (const json::exception& error) {
     refuse("EI0004: the rank table {:?} is invalid: {}", path, error.what());
   } catch (const Error& error) {
     fail(error.code(), "EI0004: the rank table {:?} cannot be used: {}", path, error.what());
   }
+}
+
+}  // namespace
+
+std::shared_ptr<Communicator> join_by_table(const std::string& path, int64_t rank,
+                                            std::string name) {
+  const RankTable table = read_rank_table(path);
+  check_rank(table.size, rank);
+  const auto join = [&](const Invitation& invitation) {
+    return std::make_shared<Communicator>(invitation, table.size, rank, std::move(name));
+  };
+  if (table.size == 1) return join(Invitation::random());
+
+  // Each use of a table is another communicator of the same ranks, who make them in the same order.
+  thread_local std::map<uint64_t, Invitation> last_invitations;
+  if (const auto last = last_invitations.find(table.hash); last != last_invitations.end()) {
+    ++last->second.name;
+    return join(last->second);
+  }
+  auto lobby = std::make_unique<Lobby>(table.hash, table.size, rank);
+  auto communicator = join(lobby->invitation());
+  last_invitations.emplace(table.hash, lobby->invitation());
+  communicator->keep(std::move(lobby));
+  return communicator;
 }
 
 }  // namespace uncanny::collectives

@@ -1,17 +1,15 @@
 #pragma once
 
+#include <memory>
 #include <string>
 
-#include "collectives/job.h"
+#include "collectives/communicator.h"
 
 namespace uncanny::collectives {
 
-struct RankTable {
-  int64_t size;
-  Invitation invitation;  ///< The same for every process that reads the same table.
-};
-
-/// Reads a rank table file: JSON of at most 4 MiB, with one server.
-RankTable read_rank_table(const std::string& path);
+/// Joins the ranks of this job that read the same rank table: JSON of at most 4 MiB, with one
+/// server.
+std::shared_ptr<Communicator> join_by_table(const std::string& path, int64_t rank,
+                                            std::string name);
 
 }  // namespace uncanny::collectives

@@ -2,17 +2,12 @@
 
 #include <fcntl.h>
 #include <linux/futex.h>
-#include <poll.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include <bit>
-#include <cerrno>
-#include <cstring>
 #include <thread>
 #include <utility>
 
@@ -32,58 +27,14 @@ struct Segment::Member {
 
 namespace {
 
-[[noreturn]] void system_failure(const char* what) {
-  fail(HCCL_E_SYSCALL, "could not {}: {}", what, std::strerror(errno));
-}
-
-/// An address in Linux's abstract namespace, which leaves no file behind.
-struct SocketName {
-  sockaddr_un address{.sun_family = AF_UNIX};
-  socklen_t length;
-
-  explicit SocketName(uint64_t name) {
-    const std::string text = format("uncanny-hccl-{}-{:x}-{:x}", geteuid(), host_identity(), name);
-    text.copy(address.sun_path + 1, sizeof address.sun_path - 1);
-    length = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + text.size());
-  }
-
-  const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&address); }
-};
-
-bool is_same_user(int socket) {
-  ucred peer{};
-  socklen_t length = sizeof peer;
-  return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &length) == 0 && peer.uid == geteuid();
-}
-
-/// One byte, with a file descriptor beside it.
-struct FileMessage {
-  char byte = 0;
-  iovec data{&byte, 1};
-  alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))]{};
-  msghdr header{
-      .msg_iov = &data, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof control};
-};
-
-void send_file(int socket, int file) {
-  FileMessage message;
-  cmsghdr* control = CMSG_FIRSTHDR(&message.header);
-  *control = {.cmsg_len = CMSG_LEN(sizeof file), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-  std::memcpy(CMSG_DATA(control), &file, sizeof file);
-  // A rank that misses this comes back.
-  sendmsg(socket, &message.header, MSG_DONTWAIT | MSG_NOSIGNAL);
-}
-
-/// -1 if none came within a second.
-int receive_file(int socket) {
-  FileMessage message;
-  pollfd wait{socket, POLLIN, 0};
-  if (poll(&wait, 1, 1000) != 1 || recvmsg(socket, &message.header, MSG_CMSG_CLOEXEC) != 1)
-    return -1;
-  const cmsghdr* control = CMSG_FIRSTHDR(&message.header);
+/// The memory of the rank that listens under this name, or -1 if it gave none within a moment.
+int fetch_file(uint64_t name) {
   int file = -1;
-  if (control != nullptr && control->cmsg_type == SCM_RIGHTS)
-    std::memcpy(&file, CMSG_DATA(control), sizeof file);
+  std::byte message{};
+  if (const auto socket = LocalSocket::connect(name)) {
+    socket->await(runtime::kInterruptionInterval);
+    socket->receive({&message, 1}, &file);
+  }
   return file;
 }
 
@@ -112,7 +63,6 @@ Segment::Segment(uint64_t name, int size, int rank, Clock::time_point deadline)
           std::clamp<size_t>(std::bit_floor((size_t{32} << 20) / size / size), 16 << 10, 1 << 20)),
       total_bytes_(kMostRanks * sizeof(Member) +
                    (sizeof(Ring::Counters) + ring_bytes_) * size * size) {
-  const SocketName socket_name(name);
   while (file_.get() < 0) {
     runtime::interruption_point();
     if (Clock::now() > deadline) {
@@ -120,16 +70,11 @@ Segment::Segment(uint64_t name, int size, int rank, Clock::time_point deadline)
            "EI0006: the rank that came first on this host did not answer within "
            "HCCL_CONNECT_TIMEOUT");
     }
-    listener_.reset(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-    const int socket = listener_.get();
-    if (socket < 0) system_failure("open a socket");
-    if (bind(socket, socket_name.get(), socket_name.length) == 0) {
+    listener_ = LocalSocket::listen(name);
+    if (listener_) {
       create();
     } else {
-      if (connect(socket, socket_name.get(), socket_name.length) == 0 && is_same_user(socket)) {
-        file_.reset(receive_file(socket));
-      }
-      listener_.reset();
+      file_.reset(fetch_file(name));
       if (file_.get() < 0) std::this_thread::sleep_for(std::chrono::milliseconds(2));
     }
   }
@@ -137,7 +82,6 @@ Segment::Segment(uint64_t name, int size, int rank, Clock::time_point deadline)
 }
 
 void Segment::create() {
-  if (listen(listener_.get(), kMostRanks) != 0) system_failure("listen on a Unix socket");
   file_.reset(memfd_create("uncanny-hccl", MFD_CLOEXEC));
   if (file_.get() < 0 || fchmod(file_.get(), S_IRUSR | S_IWUSR) != 0 ||
       ftruncate(file_.get(), static_cast<off_t>(total_bytes_)) != 0) {
@@ -171,11 +115,10 @@ Segment::~Segment() {
 }
 
 void Segment::admit_waiting_ranks() {
-  while (listener_.get() >= 0) {
-    const Descriptor visitor(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
-    if (visitor.get() < 0) return;
-    if (is_same_user(visitor.get())) send_file(visitor.get(), file_.get());
-  }
+  if (!listener_) return;
+  const std::byte message{};
+  // A rank that misses this comes back.
+  while (const auto visitor = listener_->accept()) visitor->send({&message, 1}, file_.get());
 }
 
 Segment::Member& Segment::member(int rank) const {

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <atomic>
+#include <memory>
 #include <string>
 #include <string_view>
 
 #include "base/function_ref.h"
 #include "collectives/job.h"
+#include "collectives/local_socket.h"
 #include "collectives/ring.h"
 
 namespace uncanny::collectives {
@@ -71,7 +73,7 @@ class Segment {
   int rank_;
   size_t ring_bytes_;
   size_t total_bytes_;
-  Descriptor listener_;
+  std::unique_ptr<LocalSocket> listener_;
   Descriptor file_;
   std::byte* memory_ = nullptr;
 };

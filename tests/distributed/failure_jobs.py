@@ -82,7 +82,9 @@ def last_rank_faults(rank, size):
         with pytest.raises(RuntimeError, match="out of range") as caught:
             call(x.mul_(2), group)
             torch.npu.synchronize()
-        assert rank == last or f"rank {last} has failed" in str(caught.value)
+        assert rank == last or re.search(
+            rf"rank {last}( of the job\))? has failed", str(caught.value)
+        )
         with contextlib.suppress(RuntimeError):  # If a query raised, the fault is still pending.
             torch.npu.synchronize()
     warm_up()

@@ -37,11 +37,8 @@ HcclComm join_by_root(const HcclRootInfo* rootInfo, int64_t size, int64_t rank,
 }
 
 HcclComm join_by_table(const char* clusterInfo, int64_t rank, const HcclCommConfig* config) {
-  collectives::RankTable table = collectives::read_rank_table(&HCCL_POINTEE(clusterInfo));
-  // Each use of a table is another communicator, and the ranks make them in the same order.
-  thread_local uint64_t uses = 0;
-  table.invitation.name += uses++;
-  return join(table.invitation, table.size, rank, config);
+  return new_handle<HcclComm>(
+      collectives::join_by_table(&HCCL_POINTEE(clusterInfo), rank, name_in(config)));
 }
 
 void require_known(HcclConfig config) {
