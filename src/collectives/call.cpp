@@ -81,7 +81,7 @@ class CommunicationTask : public runtime::Task {
     try {
       communicator_->run(name(), [&] {
         if (const auto fault = runtime::Stream::running()->fault()) {
-          fail(HCCL_E_INTERNAL, "{}", fault->message());
+          fail(fault->code(), "{}", fault->message());
         }
         communicate(*communicator_);
       });

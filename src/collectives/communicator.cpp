@@ -4,6 +4,7 @@
 #include <cstring>
 #include <map>
 
+#include "acl/error_codes/rt_error_codes.h"
 #include "base/dims.h"
 #include "base/error.h"
 #include "base/log.h"
@@ -12,6 +13,7 @@
 #include "collectives/lobby.h"
 #include "collectives/network.h"
 #include "hccl/hccl_types.h"
+#include "runtime/client_thread.h"
 #include "runtime/interruption.h"
 
 namespace uncanny::collectives {
@@ -261,8 +263,15 @@ void Communicator::give_up(int code, const std::string& reason) {
   segment_->retire(
       rank_, State::Failed,
       code == HCCL_E_REMOTE ? reason : format("{} has failed: {}", name_own_rank(rank_), reason));
+  cancelled_ = code == ACL_ERROR_RT_MODEL_ABORT_NORMAL;
   error_ = result_for(code);
   if (network_) network_->wake();
+}
+
+int Communicator::error() const {
+  const int error = error_;
+  // The watchdog would abort a program that is already on its way out.
+  return cancelled_ && runtime::on_watchdog_thread() ? 0 : error;
 }
 
 void Communicator::run(std::string_view call, FunctionRef<void()> exchanges) {

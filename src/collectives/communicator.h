@@ -51,7 +51,7 @@ class Communicator {
   void require_listening(int rank) const;
 
   /// The HcclResult that ended the communicator, or 0.
-  int error() const { return error_; }
+  int error() const;
 
   /// The handle is gone. Queued calls still run, but no longer wait long.
   void close() { closing_ = true; }
@@ -72,6 +72,7 @@ class Communicator {
   std::unique_ptr<Network> network_;
   std::mutex mutex_;
   std::atomic<int> error_ = 0;
+  std::atomic<bool> cancelled_ = false;
   std::atomic<bool> closing_ = false;
   std::unique_ptr<Lobby> lobby_;  ///< After all that its thread uses.
 };

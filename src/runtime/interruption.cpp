@@ -48,7 +48,8 @@ bool BlockingCall::is_interrupted() {
 
 void interruption_point() {
   if (const Stream* stream = Stream::running()) {
-    if (stream->task_is_cancelled()) fail(ACL_ERROR_RT_MODEL_ABORT_NORMAL, "it was cancelled");
+    if (stream->task_is_cancelled())
+      fail(ACL_ERROR_RT_MODEL_ABORT_NORMAL, "it was cancelled, by Ctrl-C or with its stream");
   } else if (current_call != nullptr && current_call->is_interrupted()) {
     Stream::note_interrupted_wait();
     fail(ACL_ERROR_RT_WAIT_TIMEOUT, "the wait was interrupted by SIGINT (Ctrl-C)");

@@ -21,13 +21,17 @@ constexpr auto kTimeToNotice = std::chrono::milliseconds(500);
 constexpr const char* kExitScript = R"(
 import sys
 threading, frame = sys.modules.get('threading'), sys._getframe()
+functions = set()
 while frame.f_back:
     frame = frame.f_back
+    functions.add(frame.f_code.co_name)
 package = frame.f_globals.get('__name__', 'no caller').partition('.')[0]
 ended = threading and not threading.main_thread().is_alive()
 answer = 0
 if ended and package in ('mindspore', 'torch_npu', 'no caller'):
     answer = 1 + isinstance(getattr(sys, 'last_value', None), KeyboardInterrupt)
+elif 'destroy_process_group' in functions:
+    answer = int(isinstance(sys.exc_info()[1], (KeyboardInterrupt, SystemExit)))
 )";
 
 /// Python never interrupts the threads that a program starts, and a handler of the program's own

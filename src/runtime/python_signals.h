@@ -19,8 +19,8 @@ bool holds_up_python(const CtrlC& pressed, uint64_t presses_before);
 
 enum class PythonExit : uint8_t {
   None,         ///< The program's own code is running, perhaps in an exit hook.
-  Ordinary,     ///< It has ended, and only a client's clean-up is left.
-  Interrupted,  ///< The same, after a KeyboardInterrupt that nothing caught.
+  Ordinary,     ///< It has ended, or is destroying its process group on the way out.
+  Interrupted,  ///< It has ended by a KeyboardInterrupt that nothing caught.
 };
 
 /// On the main thread.

@@ -107,6 +107,25 @@ def interrupted_until_the_last_rank_comes(rank, size):
     assert x.tolist() == [size] * 8
 
 
+def interrupted_and_leaving(rank, size):
+    gloo = dist.new_group(backend="gloo")
+    group = dist.new_group()
+    dist.all_reduce(ones(), group=group)
+    torch.npu.synchronize()
+    if rank == 0:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        dist.all_reduce(ones(), group=group)
+        with pytest.raises(RuntimeError, match="dropped after SIGINT"):
+            try:
+                threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+                torch.npu.synchronize()
+            finally:
+                dist.destroy_process_group(group)
+    dist.barrier(gloo)
+    if rank != 0:
+        report(rank, lambda: dist.all_reduce(ones(), group=group))
+
+
 def last_rank_dies(rank, size):
     warm_up()
     if rank == size - 1:

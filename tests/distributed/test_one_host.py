@@ -60,6 +60,11 @@ def test_ctrl_c_ends_the_wait_for_a_collective_which_can_still_finish(tmp_path):
     run("failure_jobs:interrupted_until_the_last_rank_comes", 2, tmp_path)
 
 
+def test_a_rank_leaves_a_stuck_collective_after_ctrl_c_and_the_other_is_told(tmp_path):
+    errors = errors_in(run("failure_jobs:interrupted_and_leaving", 2, tmp_path, **NO_WATCHDOG))
+    assert re.search("rank 0 has failed.*Ctrl-C", errors["1"])
+
+
 def test_a_rank_that_dies_is_named_and_leaves_nothing_behind(tmp_path):
     before = set(Path("/dev/shm").iterdir())
     errors = errors_in(run("failure_jobs:last_rank_dies", 3, tmp_path, **NO_WATCHDOG))
