@@ -37,6 +37,7 @@ class ReplayableTask final : public Task {
 
   std::string_view name() const override { return task_->name(); }
   std::vector<Region> regions() const override { return task_->regions(); }
+  bool guesses_regions() const override { return task_->guesses_regions(); }
   bool is_pure() const override { return task_->is_pure(); }
   bool runs_after_fault() const override { return task_->runs_after_fault(); }
 
