@@ -160,8 +160,9 @@ void copy_async(Stream& stream, const Copy& copy) {
     stream.wait_regardless(stream.submit(std::move(task)));
   } else {
     stream.run_and_wait(std::move(task));
-    // The caller may read pageable memory as soon as this returns.
-    if (is_pageable(copy.to)) stream.show_fault();
+    // The caller may read pageable memory as soon as this returns, so it counts as a
+    // synchronisation.
+    if (is_pageable(copy.to)) stream.synchronize();
   }
 }
 

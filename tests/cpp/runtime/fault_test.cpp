@@ -155,7 +155,6 @@ TEST_CASE("memory that skipped work should have written is handed to nobody") {
   }
   SUBCASE("by a queued copy that has finished when it returns") {
     CHECK(fails_with_the_fault([&] { copy_async(*stream, copy_of(lost, result)); }));
-    CHECK(fails_with_the_fault([&] { stream->synchronize(); }));
   }
   SUBCASE("by way of a stream that waited for no event") {
     const TestStream other;
@@ -163,6 +162,7 @@ TEST_CASE("memory that skipped work should have written is handed to nobody") {
     CHECK(fails_with_the_fault([&] { other->synchronize(); }));
   }
   CHECK(result == 7);
+  CHECK_NOTHROW(stream->synchronize());
 }
 
 TEST_CASE("the device reports the fault of a stream that is gone") {
