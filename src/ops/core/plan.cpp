@@ -6,12 +6,15 @@
 
 #include "base/integer_math.h"
 #include "base/scratch.h"
+#include "ops/core/arena_layout.h"
 #include "runtime/interruption.h"
 
 namespace uncanny::ops {
 namespace {
 
-constexpr int64_t kAlignment = 64;
+/// The operands that are searched for the rivals of one shortcut. In a model with many outputs, a
+/// search without a limit would cover the whole plan for each of them.
+constexpr size_t kMostRivalsSought = 256;
 
 thread_local Plan* current_plan = nullptr;
 
@@ -27,6 +30,31 @@ void sort_and_deduplicate(std::vector<int>& values) {
 void require_lengths(std::string_view name, const Dims& shape) {
   require(std::ranges::all_of(shape, [](int64_t length) { return length >= 0; }),
           "{} cannot have the negative lengths in {}", name, shape);
+}
+
+/// For each argument, whether it may share bytes with another.
+std::vector<bool> find_aliased(std::span<const Plan::Argument> arguments,
+                               std::span<void* const> addresses) {
+  struct Range {
+    intptr_t low, high;
+    size_t argument;
+  };
+  std::vector<Range> ranges;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const auto base = reinterpret_cast<intptr_t>(addresses[i]);
+    const Extent& extent = arguments[i].extent;
+    if (extent.low != extent.high) ranges.push_back({base + extent.low, base + extent.high, i});
+  }
+  std::ranges::sort(ranges, {}, &Range::low);
+  std::vector<bool> is_aliased(arguments.size());
+  const Range* furthest = nullptr;
+  for (const Range& range : ranges) {
+    if (furthest && range.low < furthest->high) {
+      is_aliased[range.argument] = is_aliased[furthest->argument] = true;
+    }
+    if (!furthest || range.high > furthest->high) furthest = &range;
+  }
+  return is_aliased;
 }
 
 }  // namespace
@@ -116,8 +144,16 @@ void Plan::find_rivals(Shortcut& shortcut) const {
   const Slot& own = slots_[shortcut.slot];
   // A later write would change the target too. A target is its own rival, which rules that out.
   if (own.last_write > shortcut.copy_step) shortcut.rivals.push_back(shortcut.target);
+  size_t sought = 0;
   for (int position = own.first_use; position <= own.last_use; ++position) {
     if (position == shortcut.copy_step) continue;
+    sought += 1 + steps_[position].reads.size() + steps_[position].writes.size();
+    if (sought > kMostRivalsSought) {
+      const Slot& target = slots_[arguments_[shortcut.target].view.slot];
+      if (target.first_use != target.last_use) shortcut.rivals.push_back(shortcut.target);
+      shortcut.all_are_rivals = true;
+      break;
+    }
     for (const auto* used : {&steps_[position].reads, &steps_[position].writes}) {
       for (const int index : *used) {
         const Slot& slot = slots_[index];
@@ -132,25 +168,13 @@ void Plan::find_rivals(Shortcut& shortcut) const {
 }
 
 void Plan::lay_out_arena() {
-  std::vector<Slot*> waiting;
+  std::vector<ArenaBlock> blocks;
   for (Slot& slot : slots_) {
     const bool in_arena = slot.argument < 0 && !slot.constant && slot.shortcut < 0;
-    if (in_arena && slot.first_use >= 0) waiting.push_back(&slot);
+    if (!in_arena || slot.first_use < 0) continue;
+    blocks.push_back({slot.bytes, slot.first_use, slot.last_use, &slot.arena_offset});
   }
-  std::ranges::sort(waiting, {}, [](const Slot* slot) { return std::pair(slot->first_use, slot); });
-
-  // Each takes the first gap that fits among those alive, which are kept in address order.
-  std::vector<const Slot*> alive;
-  for (Slot* slot : waiting) {
-    std::erase_if(alive, [&](const Slot* other) { return other->last_use < slot->first_use; });
-    auto next = alive.begin();
-    for (; next != alive.end() && slot->arena_offset + slot->bytes > (*next)->arena_offset;
-         ++next) {
-      slot->arena_offset = round_up((*next)->arena_offset + (*next)->bytes, kAlignment);
-    }
-    alive.insert(next, slot);
-    arena_bytes_ = std::max(arena_bytes_, slot->arena_offset + slot->bytes);
-  }
+  arena_bytes_ = lay_out(blocks);
 }
 
 void Plan::finish() {
@@ -186,9 +210,14 @@ void Plan::run(std::span<void* const> addresses, ShapeSink report_shape, void* a
   // A shortcut that aliasing rules out needs memory of its own after all.
   const Scratch<int64_t> detours(std::ssize(shortcuts_));
   int64_t detour_bytes = 0;
+  const std::vector<bool> is_aliased = std::ranges::any_of(shortcuts_, &Shortcut::all_are_rivals)
+                                           ? find_aliased(arguments_, addresses)
+                                           : std::vector<bool>();
   for (int64_t i = 0; i < std::ssize(shortcuts_); ++i) {
-    detours[i] = is_safe(shortcuts_[i], addresses) ? -1 : detour_bytes;
-    if (detours[i] >= 0) detour_bytes += round_up(slots_[shortcuts_[i].slot].bytes, kAlignment);
+    const bool meets_any = shortcuts_[i].all_are_rivals && is_aliased[shortcuts_[i].target];
+    detours[i] = !meets_any && is_safe(shortcuts_[i], addresses) ? -1 : detour_bytes;
+    if (detours[i] >= 0)
+      detour_bytes += round_up(slots_[shortcuts_[i].slot].bytes, kArenaAlignment);
   }
   const Scratch<std::byte> detour_memory(detour_bytes);
   for (int64_t i = 0; i < std::ssize(shortcuts_); ++i) {

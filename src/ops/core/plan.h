@@ -100,7 +100,8 @@ class Plan {
     int target;  ///< An argument.
     int64_t target_offset;
     int copy_step;
-    std::vector<int> rivals;  ///< Arguments in use meanwhile, which it must not overlap.
+    std::vector<int> rivals;      ///< Arguments in use meanwhile, which it must not overlap.
+    bool all_are_rivals = false;  ///< It lives too long to list them.
   };
 
   void note_uses(Operands tensors, bool writes, std::vector<int>& slots);
