@@ -23,6 +23,10 @@ class RandomGraph:
             if math.prod(self.shapes[x]) not in range(1, 3000) or len(self.shapes[x]) > 4:
                 break
         self.result = self.node("Identity", x)
+        # No types are inferred in a branch, so fusion cannot rely on them there.
+        self.is_in_branch = seed % 6 == 0
+        if self.is_in_branch:
+            self.inputs["chooser"] = np.ones(1, "float32")
 
     def model(self):
         def port(name, shape=None):
@@ -30,7 +34,18 @@ class RandomGraph:
 
         inputs = [port(name, values.shape) for name, values in self.inputs.items()]
         outputs = [port(name) for name in dict.fromkeys([self.result, *self.extra_outputs])]
-        graph = helper.make_graph(self.nodes, "g", inputs, outputs, self.weights)
+        nodes = self.nodes
+        if self.is_in_branch:
+            branch = helper.make_graph(nodes, "branch", [], outputs)
+            outputs = [port(f"outer_{each.name}") for each in outputs]
+            names = [each.name for each in outputs]
+            nodes = [
+                helper.make_node("Cast", ["chooser"], ["condition"], to=TensorProto.BOOL),
+                helper.make_node(
+                    "If", ["condition"], names, then_branch=branch, else_branch=branch
+                ),
+            ]
+        graph = helper.make_graph(nodes, "g", inputs, outputs, self.weights)
         return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 20)], ir_version=10)
 
     def shape_flag(self):
