@@ -193,3 +193,16 @@ def test_layer_norm_gives_the_plain_variance_and_its_gradient_knows_epsilon(spre
         gradients = execute("LayerNormGrad", [grad, x, variance, mean, weight], [x, weight, bias])
         for ours, each in zip(gradients, exact, strict=True):
             assert (ours - each.grad).norm() <= 1e-5 * each.grad.norm()
+
+
+@pytest.mark.parametrize(("offset", "ranks"), [(0, 1), (300, 1), (-3e4, 1), (1, 2)])
+@pytest.mark.parametrize("side", [3, 200])
+def test_batch_norm_in_two_steps_keeps_a_variance_far_below_the_mean(offset, ranks, side):
+    whole = sample(4 * ranks, 5, side, side) * torch.arange(1, 1 + 4 * ranks).view(-1, 1, 1, 1)
+    whole += offset
+    ones, zeros = torch.ones(5), torch.zeros(5)
+    sums = [each / ranks for each in execute("BNTrainingReduce", [whole], [zeros] * 2)]
+    inputs, outputs = [whole[:4], *sums, ones, zeros, zeros, ones], [whole[:4], *[zeros] * 4]
+    *_, variance = execute("BNTrainingUpdate", inputs, outputs, factor=0.1, epsilon=1e-5)
+    expected = whole.double().var((0, 2, 3), correction=0)
+    torch.testing.assert_close(variance.double(), expected, rtol=1e-4, atol=0)

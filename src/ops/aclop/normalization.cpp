@@ -39,6 +39,16 @@ Tensor inverse_deviation(const Operation& op, const Expr& variance) {
   return eval(rsqrt(variance + op.real("epsilon")));
 }
 
+/// Sums of squares lose the variance where the mean is far above it. That of `x` is exact, and
+/// takes its place unless the two differ by more than rounding, as when the sums cover other ranks
+/// too.
+Tensor variance_from_sums(const Tensor& x, const Tensor& mean, const Expr& mean_square) {
+  constexpr double kRoundingOfSums = 1e-5;
+  const Expr rough = maximum(mean_square - square(mean), 0);
+  const Tensor own = channel_moments(x).variance;
+  return eval(where(abs(own - rough) <= kRoundingOfSums * mean_square, own, rough));
+}
+
 int64_t only_axis(const Operation& op, const char* name) {
   const Ints axes = op.list(name, Ints{-1});
   require(axes.size() == 1, "{} must have one entry, but is {}", name, format_list(axes));
@@ -78,7 +88,8 @@ GE_ALIAS(BN3DTrainingReduce, BNTrainingReduce)
 GE_TYPE(BNTrainingUpdate) {
   const auto count = static_cast<double>(count_per_channel(op.input(0)));
   const Tensor batch_mean = eval(per_channel(op, 1) / count);
-  const Tensor variance = eval(maximum(per_channel(op, 2) / count - square(batch_mean), 0));
+  const Tensor variance =
+      variance_from_sums(by_channel(op.input(0)), batch_mean, per_channel(op, 2) / count);
   const Tensor scale = eval(per_channel(op, 3) * inverse_deviation(op, variance));
   const double factor = op.real("factor");
   const double unbiased = count > 1 ? count / (count - 1) : 0;
