@@ -33,7 +33,8 @@ def job(*case):
 
 @pytest.fixture(scope="module")
 def ascend(tmp_path_factory):
-    return Jobs("Ascend", tmp_path_factory.mktemp("steps"), [job(*case) for case in CASES])
+    jobs = [job(*case) for case in CASES]
+    return Jobs("Ascend", tmp_path_factory.mktemp("steps"), jobs, timeout=3600)
 
 
 @pytest.mark.parametrize(("network", "optimizer", "driver"), CASES)

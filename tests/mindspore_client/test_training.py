@@ -34,6 +34,8 @@ COMPARED = {
     # The CPU back end rounds positions to 1/1024.
     "layers:layer:bicubic": 5e-3,
 }
+# The CPU back end judges these in PyNative mode.
+ALSO_AS_GRAPHS = ["training:resnet", "training:sequences:GRU"]
 TWINS = [f"twins:both:{name}" for name in table_keys("twins.py")]
 DROPOUTS = [f"layers:dropout:{kind}" for kind in ("elements", "channels", "mint")]
 
@@ -46,6 +48,7 @@ def cpu(tmp_path_factory):
 @pytest.fixture(scope="module")
 def ascend(tmp_path_factory):
     jobs = [*TUTORIALS, *COMPARED, *TWINS, *DROPOUTS, "training:overflow"]
+    jobs += [f"{job}:graph" for job in ALSO_AS_GRAPHS]
     return Jobs("Ascend", tmp_path_factory.mktemp("ascend"), jobs)
 
 
@@ -57,6 +60,11 @@ def test_the_tutorial_follows_the_cpu(job, ascend, cpu):
 @pytest.mark.parametrize("job", COMPARED)
 def test_agrees_with_the_cpu(job, ascend, cpu):
     assert_close(ascend[job], cpu[job], COMPARED[job])
+
+
+@pytest.mark.parametrize("job", ALSO_AS_GRAPHS)
+def test_a_graph_agrees_with_pynative_mode(job, ascend):
+    assert_close(ascend[f"{job}:graph"], ascend[f"{job}:pynative"], 1e-4)
 
 
 @pytest.mark.parametrize("job", TWINS)

@@ -9,8 +9,8 @@ from .update_rules import RULES, State
 CLASSES = 10
 # Of the size of a step's change to a parameter.
 TOLERANCE = 3e-4
-# Of the size of the parameter, which is float32, and of the step's largest change, since the terms
-# of a gradient may cancel.
+# Of the parameter's greatest size so far, since it and the optimiser's state are float32, and of
+# the step's largest change, since the terms of a gradient may cancel.
 ROUNDING = 3e-7
 
 
@@ -109,7 +109,8 @@ def assert_steps_are_right(record, network_name, optimizer_name):
         changes = {name: np.linalg.norm(expected[name] - before[name]) for name in expected}
         for name, change in changes.items():
             error = np.linalg.norm(expected[name] - after[name])
-            rounding = ROUNDING * (np.linalg.norm(expected[name]) + max(changes.values()))
+            size = max(np.linalg.norm(state[name]) for state in recorded[: step + 2])
+            rounding = ROUNDING * (size + max(changes.values()))
             assert error <= TOLERANCE * change + rounding, (
                 f"step {step + 1} changes {name} by {change:.2g}, with an error of {error:.2g}"
             )
