@@ -10,6 +10,7 @@
 #include "runtime/python_api.h"
 #include "runtime/python_signals.h"
 #include "runtime/stream.h"
+#include "runtime/stream_value.h"
 
 namespace uncanny::runtime {
 namespace {
@@ -19,6 +20,14 @@ constexpr auto kShortWait = std::chrono::seconds(1);
 
 thread_local BlockingCall* current_call = nullptr;
 std::atomic<uint64_t> presses_before_work_for_others = 0;
+
+/// A program that fails between a replay and its update would hang in its client's clean-up.
+void abandon_value_waits_if_python_ended() {
+  if (value_wait_is_stalled() && python_is_running() && on_main_thread() &&
+      python_exit() != PythonExit::None) {
+    abandon_value_waits();
+  }
+}
 
 }  // namespace
 
@@ -32,6 +41,7 @@ BlockingCall::BlockingCall(Deadline deadline)
 BlockingCall::~BlockingCall() { current_call = outer_; }
 
 bool BlockingCall::is_interrupted() {
+  abandon_value_waits_if_python_ended();
   watch_ctrl_c();
   const CtrlC pressed = ctrl_c();
   if (pressed.presses == 0) return false;

@@ -2,7 +2,9 @@
 
 #include <atomic>
 #include <map>
+#include <set>
 
+#include "acl/error_codes/rt_error_codes.h"
 #include "base/error.h"
 #include "base/spin.h"
 #include "runtime/interruption.h"
@@ -15,8 +17,14 @@ namespace {
 /// Copies, kernels and the host write a word without waking its waiters, who look again this often.
 constexpr auto kPollInterval = std::chrono::milliseconds(1);
 
+constexpr auto kStall = std::chrono::seconds(2);
+
 struct Signals {
+  void after_fork() { waiting_since.clear(); }
+
   uint64_t writes = 0;
+  std::multiset<Clock::time_point> waiting_since;
+  bool abandoned = false;
   /// By word, if the stream that wrote it last had a fault.
   std::map<const uint64_t*, std::shared_ptr<Fault>> faults;
 };
@@ -33,6 +41,18 @@ std::shared_ptr<Fault> fault_behind(const uint64_t* word) {
   const auto entry = signals->faults.find(word);
   return entry != signals->faults.end() ? entry->second : nullptr;
 }
+
+/// Lists a wait while it blocks.
+class Blocked {
+ public:
+  Blocked() : entry_(Locked<Signals>()->waiting_since.insert(Clock::now())) {}
+  ~Blocked() { Locked<Signals>()->waiting_since.erase(entry_); }
+  Blocked(const Blocked&) = delete;
+  Blocked& operator=(const Blocked&) = delete;
+
+ private:
+  std::multiset<Clock::time_point>::iterator entry_;
+};
 
 class ValueWrite final : public Task {
  public:
@@ -99,6 +119,7 @@ std::shared_ptr<const Task> value_write(void* word, uint64_t value) {
 
 void await_words(const std::function<bool()>& ready) {
   if (spin_until(ready)) return;
+  const Blocked blocked;
   for (;;) {
     const uint64_t writes = Locked<Signals>()->writes;
     if (ready()) return;
@@ -106,8 +127,20 @@ void await_words(const std::function<bool()>& ready) {
     // Any task that the lazy schedule holds back may be the one that writes the word.
     Stream::release_held_work();
     Locked<Signals> signals;
+    if (signals->abandoned) {
+      fail(ACL_ERROR_RT_WAIT_TIMEOUT,
+           "the program ended without writing the value, or recording the external event, that "
+           "the stream waits for");
+    }
     signals.wait(Clock::now() + kPollInterval, [&] { return signals->writes != writes; });
   }
 }
+
+bool value_wait_is_stalled() {
+  const Locked<Signals> signals;
+  return !signals->waiting_since.empty() && *signals->waiting_since.begin() + kStall < Clock::now();
+}
+
+void abandon_value_waits() { Locked<Signals>()->abandoned = true; }
 
 }  // namespace uncanny::runtime

@@ -44,4 +44,11 @@ std::shared_ptr<const Task> value_write(void* word, uint64_t value);
 /// Blocks the running stream until `ready`, which looks at words, holds.
 void await_words(const std::function<bool()>& ready);
 
+/// Whether a stream has been in one such wait for seconds.
+bool value_wait_is_stalled();
+
+/// Fails every such wait that blocks from now on. For a program that has ended, and so will never
+/// queue the write.
+void abandon_value_waits();
+
 }  // namespace uncanny::runtime

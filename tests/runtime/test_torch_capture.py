@@ -157,6 +157,26 @@ def test_an_update_takes_effect_under_other_settings(order, settings):
     assert result.stdout.split() == ["5.0", "14.0"]
 
 
+def test_a_replay_whose_update_never_comes_holds_up_neither_ctrl_c_nor_the_exit():
+    stuck = """
+import os, signal, threading
+graph.replay()
+threading.Timer(3, os.kill, (os.getpid(), signal.SIGINT)).start()
+try:
+    torch.npu.synchronize()
+except KeyboardInterrupt:
+    update(3)
+print(result[0].item())
+graph.replay()
+raise LookupError
+"""
+    ended = run_torch(
+        UPDATED_PRODUCT.format(order="update(factor), graph.replay()") + stuck, status=1
+    )
+    assert ended.stdout.split() == ["5.0", "14.0", "9.0"]
+    assert "the program ended without writing the value" in ended.stderr
+
+
 def test_a_graph_waits_for_an_external_event_that_it_records_later_itself():
     x, side, ready = torch.zeros(4).npu(), torch.npu.Stream(), torch.npu.ExternalEvent()
 
