@@ -1,9 +1,5 @@
 """A subject's trial on Ascend."""
 
-import contextlib
-
-import mindspore as ms
-
 from .calls import brief
 from .examples import TooLargeError, Trial, run_example
 from .gradients import gradient, has_gradient, slope_agrees
@@ -24,16 +20,10 @@ def try_subject(name):
     return trial
 
 
-def spoils_process(name):
+def spoils_process(name, trial):
     """Whether the next trial needs a new process."""
+    # After a failed operator, each of MindSpore's threads may still have an error to report.
+    errors = [trial.error, *(call.gradient for call in trial.calls)]
+    has_failed = any(isinstance(each, str) and each.startswith("RuntimeError") for each in errors)
     # Dumps are numbered by process, and each example expects its own to be the first.
-    return "dump" in name.lower() or not is_healthy()
-
-
-def is_healthy():
-    """A failed operator can leave MindSpore's queues in disorder."""
-    for _ in range(3):
-        with contextlib.suppress(Exception):
-            ms.runtime.synchronize()
-            return float(ms.Tensor(1.0) + ms.Tensor(2.0)) == 3
-    return False
+    return has_failed or "dump" in name.lower()

@@ -30,14 +30,15 @@ def work(device, folder, task, is_last, names, results):
         print(f"== {name} at {time.strftime('%X')}", file=sys.stderr, flush=True)
         try:
             result = task(name)
+            ends = is_last(name, result)
         except Exception:
-            result = TaskError(f"{name}: {traceback.format_exc()}")
-        results.send((result, ends := is_last(name)))
+            result, ends = TaskError(f"{name}: {traceback.format_exc()}"), True
+        results.send((result, ends))
         if ends:
             return
 
 
-def work_through(device, folder, task, names, is_last=lambda name: False):
+def work_through(device, folder, task, names, is_last=lambda name, result: False):
     """By name, `task(name)`. It leaves out those that crash or hang even in a new process."""
     forks, waiting, done = multiprocessing.get_context("fork"), list(names), {}
     while waiting:
