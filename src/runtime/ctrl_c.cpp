@@ -29,10 +29,11 @@ std::atomic<Deadline> next_watch;
 /// Each of the program's handlers gets a relay of its own. A library may keep a relay as "the
 /// previous handler", to call or to put back, and it must then still lead where it did.
 constexpr size_t kMostHandlers = 16;
-std::array<struct sigaction, kMostHandlers> handlers;
+std::array<std::atomic<const struct sigaction*>, kMostHandlers> handlers;
 
-/// Its lock guards the unused part of `handlers`.
+/// What `handlers` point to. An entry never changes once it is used.
 struct Relays {
+  std::array<struct sigaction, kMostHandlers> actions{};
   size_t used = 0;
 };
 
@@ -48,7 +49,7 @@ void count_press(const struct sigaction& handler) {
 
 template <size_t Index>
 void relay(int number, siginfo_t* info, void* context) {
-  const struct sigaction& handler = handlers[Index];
+  const struct sigaction& handler = *handlers[Index];
   count_press(handler);
   if ((handler.sa_flags & SA_SIGINFO) != 0) {
     handler.sa_sigaction(number, info, context);
@@ -86,9 +87,12 @@ void watch_ctrl_c() {
     return;
   }
   size_t index = 0;
-  while (index < relays->used && !is_same(handlers[index], current)) ++index;
+  while (index < relays->used && !is_same(relays->actions[index], current)) ++index;
   if (index == kMostHandlers) return;
-  if (index == relays->used) handlers[relays->used++] = current;
+  if (index == relays->used) {
+    relays->actions[relays->used++] = current;
+    handlers[index] = &relays->actions[index];
+  }
 
   struct sigaction relayed = current;
   relayed.sa_sigaction = kRelays[index];
