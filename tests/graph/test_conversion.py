@@ -272,7 +272,9 @@ def test_aoe_writes_both_models(job):
     x = normal(1, 3, 8, 8)
     assert_close(run(x, path="tuned.om"), reference(x))
     onnx.checker.check_model("tuned.onnx", full_check=True)
-    assert (len(source.graph.node), len(onnx.load("tuned.onnx").graph.node)) == (9, 5)
+    # Whether a pass is kept is up to the clock.
+    most = 9 if "turned off" in result.stdout else 5
+    assert len(source.graph.node) == 9 and 5 <= len(onnx.load("tuned.onnx").graph.node) <= most
     assert_close(reference(x, path="tuned.onnx"), reference(x))
 
 

@@ -47,8 +47,8 @@ def sanitized_variables() -> dict[str, str]:
         found = subprocess.check_output([COMPILER, f"-print-file-name={library}"], text=True)
         prepend_path(variables, "LD_PRELOAD", Path(found.strip()))
     return variables | {
-        # Python never frees much of its memory.
-        "ASAN_OPTIONS": f"{ASAN_OPTIONS}:detect_leaks=0",
+        # Python never frees much of its memory. The checker preloads an empty library before ASan.
+        "ASAN_OPTIONS": f"{ASAN_OPTIONS}:detect_leaks=0:verify_asan_link_order=0",
         "UBSAN_OPTIONS": UBSAN_OPTIONS,
         "UNCANNY_CXX": str(_write_kernel_compiler(site / "g++")),
     }

@@ -19,6 +19,7 @@ THREADED_LAYERS = ("base", "runtime")
 # The graph engine, the readers of its files, and Ascend C.
 SANITIZED_TESTS = (
     "tests/graph",
+    "--ignore=tests/graph/test_limits.py",  # ASan cannot start under its caps on memory.
     "tests/graph_modes/test_types.py",
     "tests/ascendc/test_ascendc_kernels.py",
 )
