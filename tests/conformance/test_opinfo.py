@@ -18,4 +18,5 @@ def test_no_case_is_worse_than_listed(option):
     command = [sys.executable, "-m", "tests.conformance", option]
     root = Path(__file__).resolve().parents[2]
     result = subprocess.run(command, cwd=root, capture_output=True, text=True)
-    assert result.returncode == 0, result.stdout + result.stderr
+    print(result.stdout)  # With its counts, for -rP.
+    assert result.returncode == 0, result.stderr

@@ -109,6 +109,17 @@ def test_a_kernels_write_is_seen(use, writers, write):
     check_thrice(weight)
 
 
+def test_a_replayed_kernels_write_is_seen(use, writers):
+    weight, check_thrice = use
+    graph, middle = torch.npu.NPUGraph(), weight.numel() // 2
+    with torch.npu.graph(graph):
+        writers.by_raw_pointer[1](weight.data_ptr(), middle)
+    check_thrice(weight)
+    graph.replay()
+    assert weight.view(-1)[middle].item() == 9
+    check_thrice(weight)
+
+
 @pytest.mark.skipif(os.environ.get("UNCANNY_CHECK") == "1", reason="the checker reports it")
 def test_the_hosts_write_through_a_device_pointer_is_seen(use):
     weight, check_thrice = use

@@ -146,15 +146,22 @@ TEST_CASE("adjacent mappings form one range, and memory keeps its contents when 
   release_addresses(base);
 }
 
+namespace {
+
+struct Watched {
+  bool is_right() const { return !watch || watch->unchanged() != written; }
+
+  Extent extent;
+  std::shared_ptr<const WriteWatch> watch;
+  bool written = false;
+};
+
+}  // namespace
+
 TEST_CASE("a watch ends when its memory is written, and only then") {
   constexpr uint64_t kBytes = 4096;
   std::mt19937 random(11);
   uint8_t* memory = bytes_on(0, kBytes);
-  struct Watched {
-    Extent extent;
-    std::shared_ptr<const WriteWatch> watch;
-    bool written = false;
-  };
   std::vector<Watched> all(40);
   for (int round = 0; round < 2000; ++round) {
     const uint64_t begin = random() % (kBytes - 1);
@@ -166,9 +173,7 @@ TEST_CASE("a watch ends when its memory is written, and only then") {
       fill_now(0, memory + begin, 1, bytes);
       for (Watched& each : all) each.written |= each.extent.overlaps(extent);
     }
-    REQUIRE(std::ranges::all_of(all, [](const Watched& each) {
-      return !each.watch || each.watch->unchanged() != each.written;
-    }));
+    REQUIRE(std::ranges::all_of(all, &Watched::is_right));
   }
   const auto last = WriteWatch::start(memory, 1);
   free_device(memory, "p");
@@ -194,11 +199,6 @@ TEST_CASE("a write that nobody announces ends exactly the watches that it falls 
   constexpr uint64_t kBytes = 200'000;
   std::mt19937 random(2);
   uint8_t* memory = bytes_on(0, kBytes);
-  struct Watched {
-    Extent extent;
-    std::shared_ptr<const WriteWatch> watch;
-    bool written = false;
-  };
   std::vector<Watched> all(12);
   for (int round = 0; round < 1000; ++round) {
     const uint64_t begin = random() % kBytes;
@@ -210,9 +210,7 @@ TEST_CASE("a write that nobody announces ends exactly the watches that it falls 
       ++memory[begin];
       for (Watched& each : all) each.written |= each.extent.overlaps({begin, begin + 1});
     }
-    REQUIRE(std::ranges::all_of(all, [](const Watched& each) {
-      return !each.watch || each.watch->unchanged() != each.written;
-    }));
+    REQUIRE(std::ranges::all_of(all, &Watched::is_right));
   }
   free_device(memory, "p");
 }
