@@ -26,7 +26,8 @@ bool is_ordinary(const FilterFigures& figures, int64_t filter, float total, floa
   const bool has_holes = figures.zeros[filter] > 1 + count / 1024;
   const bool masks_a_tap = std::ranges::any_of(
       figures.tap_totals, [&](const auto& totals) { return totals[filter] < total / 2048; });
-  const bool is_whole_numbers = figures.grid[filter] >= std::min(0.5F, largest / 4096);
+  // With a finer step, random bfloat16 weights would sometimes pass for multiples of it.
+  const bool is_whole_numbers = figures.grid[filter] >= std::min(0.5F, largest / 1024);
   const bool is_uniform = total >= 0.999F * largest * count;
   return std::isfinite(total) && !has_holes && !masks_a_tap && !is_whole_numbers && !is_uniform;
 }
