@@ -15,15 +15,24 @@ from .trying import spoils_process, try_subject
 from .workers import work_through
 
 
-def sweep(folder, names):
+def sweep(folder, names, listed):
     """By subject, its outcome and the reason."""
     trials = work_through("Ascend", folder, try_subject, names, is_last=spoils_process)
     (folder / "trials.pickle").write_bytes(pickle.dumps(trials))
-    return (
+
+    def judged(some, **options):
+        return work_through("CPU", folder, lambda name: judge(name, trials[name]), some, **options)
+
+    verdicts = (
         dict.fromkeys(names, ("fails", "crashes or hangs"))
         | dict.fromkeys(trials, ("unchecked", "the CPU back end crashes"))
-        | work_through("CPU", folder, lambda name: judge(name, trials[name]), trials)
+        | judged(trials)
     )
+    # The CPU back end sometimes raises an error for what an earlier subject left behind.
+    lost = [
+        name for name, it in worse_than_listed(verdicts, listed).items() if it[0] == "unchecked"
+    ]
+    return verdicts | judged(lost, is_last=lambda name, verdict: True)
 
 
 def group_of(name):
@@ -57,7 +66,7 @@ def main():
     with tempfile.TemporaryDirectory() as temporary:
         folder = (arguments.keep or Path(temporary)).resolve()
         folder.mkdir(exist_ok=not arguments.keep)
-        verdicts = sweep(folder, names)
+        verdicts = sweep(folder, names, listed)
     summarise(verdicts)
     if arguments.update:
         kept = {name: listed[name] for name in subjects() if name in listed}

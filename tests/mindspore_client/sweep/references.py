@@ -47,6 +47,13 @@ class Tanh(Reference):
         return np.tanh(x)
 
 
+class NllLoss(Reference):
+    """The CPU sometimes raises an error."""
+
+    def result(self, scores, labels):
+        return -scores[np.arange(len(labels)), labels].mean()
+
+
 class Aminmax(Reference):
     """The CPU skips NaN, which NumPy and PyTorch keep."""
 
@@ -220,6 +227,7 @@ class CenteredRmsProp(Update):
 
 REFERENCES = {
     "mint.nn.functional.embedding": Embedding,
+    "mint.nn.functional.nll_loss": NllLoss,
     "mint.nn.functional.tanh": Tanh,
     "mint.tanh": Tanh,
     "mint.triangular_solve": TriangularSolve,
