@@ -30,7 +30,8 @@ def run_ctest(build: Build, layers: Sequence[str] = (".*",)) -> None:
     variables.pop("LD_LIBRARY_PATH", None)  # It may name the libraries of another build.
     variables.setdefault("UBSAN_OPTIONS", UBSAN_OPTIONS)
     variables.setdefault("ASAN_OPTIONS", ASAN_OPTIONS)
-    variables.setdefault("TSAN_OPTIONS", f"{ASAN_OPTIONS}:die_after_fork=0")
+    suppressions = f'suppressions="{ROOT / "tests" / "cpp" / "tsan.supp"}"'
+    variables.setdefault("TSAN_OPTIONS", f"{ASAN_OPTIONS}:die_after_fork=0:{suppressions}")
     RESULTS.mkdir(exist_ok=True)
     results = RESULTS / f"{build.folder.name}.xml"
     common = ["--output-on-failure", "--no-tests=error", "--timeout", "900", "--parallel", "2"]
