@@ -37,7 +37,7 @@ target_link_libraries(collectives PRIVATE nlohmann_json::nlohmann_json)
 
 uncanny_layer(aicore USES ops)
 
-target_link_libraries(ops PRIVATE Eigen3::Eigen)
+target_link_libraries(ops PRIVATE Eigen3::Eigen nlohmann_json::nlohmann_json)
 # Fully optimised, Eigen's factorisations take too much of the build's time.
 set_source_files_properties(src/ops/linalg/factorize.cpp PROPERTIES
   COMPILE_DEFINITIONS EIGEN_DONT_VECTORIZE)
@@ -66,10 +66,12 @@ file(STRINGS python/uncanny/__init__.py version_line REGEX "^__version__")
 string(REGEX MATCH "\".*\"" quoted_version "${version_line}")
 target_compile_definitions(tools PRIVATE UNCANNY_VERSION=${quoted_version})
 
-# These two only plan work, so they are built for a short compilation.
+# These only plan work, so they are built for a short compilation.
 if(NOT UNCANNY_SANITIZE)
   target_compile_options(graph PRIVATE -Og)
   target_compile_options(tools PRIVATE -O0)
+  file(GLOB type_sources CONFIGURE_DEPENDS src/ops/*/*types.cpp src/ops/schema/listing.cpp)
+  set_source_files_properties(${type_sources} PROPERTIES COMPILE_OPTIONS -Og)
   set_source_files_properties(src/graph/om/container.cpp PROPERTIES COMPILE_OPTIONS -O2)
 endif()
 

@@ -40,3 +40,14 @@ def internal_formats():
     torch.npu.config.allow_internal_format = True
     yield
     torch.npu.config.allow_internal_format = False
+
+
+@pytest.fixture(scope="module")
+def without_chip_rules():
+    from uncanny.tree import Tree
+
+    rules_off = 2
+    set_rules = Tree.find().load_core().uncanny_set_rules
+    before = set_rules(rules_off)
+    yield
+    set_rules(before)

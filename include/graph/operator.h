@@ -32,7 +32,8 @@ class GE_FUNC_VISIBILITY Operator {
   std::string GetName() const;
   std::string GetOpType() const;
 
-  /// The names of the attributes that have a value. Their types are left empty.
+  /// The names of the attributes that the type declares, or that have a value. Their types are left
+  /// empty.
   graphStatus GetAllIrAttrNamesAndTypes(std::map<AscendString, AscendString>& attributes) const;
 
   /// A getter that finds no such attribute gives zero or an empty value, and GRAPH_FAILED.

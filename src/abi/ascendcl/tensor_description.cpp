@@ -6,7 +6,7 @@
 
 #include "abi/entry.h"
 #include "acl/acl_op.h"
-#include "ops/aclop/operation.h"
+#include "ops/schema/attributes.h"
 
 namespace uncanny::abi {
 namespace {
@@ -35,11 +35,11 @@ int64_t length_at(const aclTensorDesc* desc, size_t index) {
   return shape[static_cast<int64_t>(index)];
 }
 
-void set_attribute(aclopAttr* attr, const char* name, ops::Attribute value) {
+/// `make` is one of `Attribute`'s makers.
+template <class Make, class Value>
+void set_attribute(aclopAttr* attr, const char* name, Make make, Value value) {
   require_pointer(name, "attrName");
-  const auto attributes = find_handle<ops::Attributes>(attr, "attr");
-  std::erase_if(*attributes, [&](const auto& entry) { return entry.first == name; });
-  attributes->emplace_back(name, std::move(value));
+  find_handle<ops::Attributes>(attr, "attr")->set(make(name, std::move(value)));
 }
 
 }  // namespace
@@ -131,23 +131,24 @@ ACL_VOID_ENTRY(aclopDestroyAttr, (const aclopAttr*, attr)) {
 }
 
 /// The calls that set one value of a C type, and a list of them.
-#define ATTRIBUTE_ENTRIES(Name, CType, Single, Element)                                            \
+#define ATTRIBUTE_ENTRIES(Name, CType, Element, single, list)                                      \
   ACL_ENTRY(aclopSetAttr##Name, (aclopAttr*, attr), (const char*, attrName), (CType, attrValue)) { \
-    set_attribute(attr, attrName, static_cast<Single>(attrValue));                                 \
+    set_attribute(attr, attrName, ops::Attribute::single, static_cast<Element>(attrValue));        \
   }                                                                                                \
   ACL_ENTRY(aclopSetAttrList##Name, (aclopAttr*, attr), (const char*, attrName), (int, numValues), \
             (const CType*, values)) {                                                              \
-    set_attribute(attr, attrName, copy_values<Element>(values, numValues, "values"));              \
+    set_attribute(attr, attrName, ops::Attribute::list,                                            \
+                  copy_values<Element>(values, numValues, "values"));                              \
   }
 
-ATTRIBUTE_ENTRIES(Bool, uint8_t, int64_t, int64_t)
-ATTRIBUTE_ENTRIES(Int, int64_t, int64_t, int64_t)
-ATTRIBUTE_ENTRIES(DataType, aclDataType, int64_t, int64_t)
-ATTRIBUTE_ENTRIES(Float, float, double, float)
+ATTRIBUTE_ENTRIES(Bool, uint8_t, int64_t, of_integer, of_integers)
+ATTRIBUTE_ENTRIES(Int, int64_t, int64_t, of_integer, of_integers)
+ATTRIBUTE_ENTRIES(DataType, aclDataType, int64_t, of_integer, of_integers)
+ATTRIBUTE_ENTRIES(Float, float, float, of_real, of_reals)
 
 ACL_ENTRY(aclopSetAttrString, (aclopAttr*, attr), (const char*, attrName),
           (const char*, attrValue)) {
-  set_attribute(attr, attrName, std::string(&POINTEE(attrValue)));
+  set_attribute(attr, attrName, ops::Attribute::of_text, &POINTEE(attrValue));
 }
 
 ACL_ENTRY(aclopSetAttrListString, (aclopAttr*, attr), (const char*, attrName), (int, numValues),
@@ -156,7 +157,7 @@ ACL_ENTRY(aclopSetAttrListString, (aclopAttr*, attr), (const char*, attrName), (
   for (const char* value : copy_values<const char*>(values, numValues, "values")) {
     texts.emplace_back(&POINTEE(value));
   }
-  set_attribute(attr, attrName, std::move(texts));
+  set_attribute(attr, attrName, ops::Attribute::of_texts, std::move(texts));
 }
 
 ACL_ENTRY(aclopSetAttrListListInt, (aclopAttr*, attr), (const char*, attrName), (int, numLists),
@@ -166,7 +167,7 @@ ACL_ENTRY(aclopSetAttrListListInt, (aclopAttr*, attr), (const char*, attrName), 
   for (const int64_t* list : copy_values<const int64_t*>(values, numLists, "values")) {
     lists.push_back(copy_values<int64_t>(list, lengths[lists.size()], "values"));
   }
-  set_attribute(attr, attrName, std::move(lists));
+  set_attribute(attr, attrName, ops::Attribute::of_lists, std::move(lists));
 }
 
 }  // namespace uncanny::abi

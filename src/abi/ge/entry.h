@@ -7,7 +7,7 @@
 #include "base/barrier.h"
 #include "base/error.h"
 #include "ge/ge_api.h"
-#include "graph/air/messages.h"
+#include "graph/ge/messages.h"
 
 namespace ge {
 
@@ -30,7 +30,7 @@ struct GraphContents {
   }
 
   std::string bytes;
-  std::optional<uncanny::graph::air::Source> source;  ///< Nothing if the bytes are ONNX.
+  std::optional<uncanny::graph::ge::Source> source;  ///< Nothing if the bytes are ONNX.
   Options parser_options;
 };
 

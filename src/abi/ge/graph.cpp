@@ -18,7 +18,7 @@ graphStatus Graph::LoadFromSerializedModelArray(const void* bytes, size_t size) 
     uncanny::abi::require_pointer(bytes, "bytes");
     const auto contents = std::make_shared<GraphContents>();
     contents->bytes.assign(static_cast<const char*>(bytes), size);
-    contents->source = uncanny::graph::air::read_source(contents->bytes);
+    contents->source = uncanny::graph::ge::read_source(contents->bytes);
     contents_ = contents;
   });
 }
@@ -36,7 +36,7 @@ graphStatus Graph::SaveToFile(const char* path) const {
 std::vector<GNode> Graph::GetAllNodes() const {
   std::vector<GNode> nodes;
   if (contents_ == nullptr || !contents_->source) return nodes;
-  for (const uncanny::graph::air::Op& op : contents_->source->ops) {
+  for (const uncanny::graph::ge::Op& op : contents_->source->ops) {
     nodes.emplace_back().type_ = std::make_shared<AscendString>(op.type.c_str());
   }
   return nodes;

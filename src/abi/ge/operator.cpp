@@ -1,15 +1,15 @@
 #include "graph/operator.h"
 
-#include <any>
 #include <map>
 #include <string>
-#include <string_view>
+#include <utility>
 
 #include "abi/unsupported.h"
+#include "base/error.h"
 #include "base/log.h"
-#include "graph/air/translation.h"
+
 #include "graph/operator_factory.h"
-#include "ops/aclop/operation.h"
+#include "ops/schema/op_type.h"
 #include "runtime/locked.h"
 
 namespace ge {
@@ -23,17 +23,77 @@ struct Creators {
 
 std::string text_of(const char* text) { return text != nullptr ? text : ""; }
 
-/// The defaults of built-in types that are neither zero nor empty, and that a client may leave out.
-void set_defaults(Operator& prototype, std::string_view type) {
-  if (type == "ReduceMean") prototype.SetAttr("noop_with_empty_axes", true);
-  // torchair asks whether these exist before it sets them.
-  if (type == "GeluV2" || type == "GeluGradV2")
-    prototype.SetAttr("approximate", AscendString("none"));
-  if (type == "ApplyRotaryPosEmb") {
-    prototype.SetAttr("layout", 1).SetAttr("rotary_mode", AscendString("half"));
-  }
-  if (type == "DepthToSpace") prototype.SetAttr("mode", AscendString("DCR"));
-  if (type == "ScatterElements") prototype.SetAttr("reduction", AscendString("none"));
+using uncanny::ops::Attribute;
+
+// An attribute to and from each of the types that clients give and ask for. Flags, element types
+// and integers of either width are one kind.
+
+template <class Whole>
+Attribute make(const std::string& name, const Whole& value) {
+  return Attribute::of_integer(name, static_cast<int64_t>(value));
+}
+
+template <class Whole>
+Attribute make(const std::string& name, const std::vector<Whole>& values) {
+  return Attribute::of_integers(name, {values.begin(), values.end()});
+}
+
+Attribute make(const std::string& name, float value) { return Attribute::of_real(name, value); }
+
+Attribute make(const std::string& name, const std::vector<float>& values) {
+  return Attribute::of_reals(name, values);
+}
+
+Attribute make(const std::string& name, const AscendString& value) {
+  return Attribute::of_text(name, text_of(value.GetString()));
+}
+
+Attribute make(const std::string& name, const std::vector<AscendString>& values) {
+  std::vector<std::string> texts;
+  for (const AscendString& value : values) texts.push_back(text_of(value.GetString()));
+  return Attribute::of_texts(name, std::move(texts));
+}
+
+Attribute make(const std::string& name, const std::vector<uncanny::Ints>& values) {
+  return Attribute::of_lists(name, values);
+}
+
+Attribute make(const std::string& name, const Tensor& value) {
+  const uncanny::ops::TensorType type{uncanny::dtype_from_code(value.GetDataType(), name),
+                                      value.GetTensorDesc().GetShape().GetDims()};
+  uncanny::require(std::cmp_equal(type.bytes(), value.GetSize()), "{} is {}, but has {} bytes",
+                   name, type, value.GetSize());
+  return Attribute::of_tensor(name, uncanny::ops::Array::borrow(type, value.GetData()).clone());
+}
+
+template <class Whole>
+void take(const Attribute& attribute, Whole& value) {
+  value = static_cast<Whole>(attribute.as_integer());
+}
+
+template <class Whole>
+void take(const Attribute& attribute, std::vector<Whole>& values) {
+  for (const int64_t value : attribute.as_integers()) values.push_back(static_cast<Whole>(value));
+}
+
+void take(const Attribute& attribute, float& value) { value = attribute.as_real(); }
+void take(const Attribute& attribute, std::vector<float>& values) { values = attribute.as_reals(); }
+void take(const Attribute& attribute, AscendString& value) { value = attribute.as_text().c_str(); }
+
+void take(const Attribute& attribute, std::vector<AscendString>& values) {
+  for (const std::string& text : attribute.as_texts()) values.emplace_back(text.c_str());
+}
+
+void take(const Attribute& attribute, std::vector<uncanny::Ints>& values) {
+  values = attribute.as_lists();
+}
+
+void take(const Attribute& attribute, Tensor& value) {
+  const uncanny::ops::Array& array = attribute.as_tensor();
+  const TensorDesc description(Shape(array.shape.to_ints()), FORMAT_ND,
+                               static_cast<DataType>(array.dtype));
+  value = {description, reinterpret_cast<const uint8_t*>(array.data.get()),
+           static_cast<size_t>(array.bytes())};
 }
 
 graphStatus refuse_graph(const char* member) {
@@ -46,18 +106,34 @@ graphStatus refuse_graph(const char* member) {
 struct Operator::Fields {
   AscendString name;
   AscendString type;
-  std::map<std::string, std::any> attributes;
+  uncanny::ops::Attributes attributes;
+
+  /// The value that was set, or else the default in the table of types.
+  template <class Value>
+  graphStatus read(const char* name, Value& value) const {
+    // MindSpore uses the value whatever the status.
+    value = Value{};
+    const uncanny::ops::OpType* declared = uncanny::ops::OpType::find(text_of(type.GetString()));
+    const Attribute* found = declared != nullptr && declared->find_attribute(text_of(name))
+                                 ? declared->attribute(attributes, text_of(name))
+                                 : attributes.find(text_of(name));
+    try {
+      take(found != nullptr ? *found : attributes.at(text_of(name)), value);
+      return GRAPH_SUCCESS;
+    } catch (const uncanny::Error& error) {
+      uncanny::log(uncanny::LogLevel::Trace, "ge::Operator::GetAttr: {}: {}",
+                   text_of(type.GetString()), error.what());
+      return GRAPH_FAILED;
+    }
+  }
 
   template <class Value>
-  graphStatus read(const char* attribute, Value& value) const {
-    const auto entry = attributes.find(text_of(attribute));
-    const Value* held = entry == attributes.end() ? nullptr : std::any_cast<Value>(&entry->second);
-    // MindSpore uses the value whatever the status.
-    value = held != nullptr ? *held : Value{};
-    if (held != nullptr) return GRAPH_SUCCESS;
-    uncanny::log(uncanny::LogLevel::Trace, "ge::Operator::GetAttr: {} has no default for {}",
-                 type.GetString(), text_of(attribute));
-    return GRAPH_FAILED;
+  void write(const char* name, const Value& value) {
+    try {
+      attributes.set(make(text_of(name), value));
+    } catch (const uncanny::Error& error) {
+      uncanny::log(uncanny::LogLevel::Warning, "ge::Operator::SetAttr: {}", error.what());
+    }
   }
 };
 
@@ -76,14 +152,17 @@ graphStatus Operator::GetOpType(AscendString& type) const {
 
 graphStatus Operator::GetAllIrAttrNamesAndTypes(
     std::map<AscendString, AscendString>& attributes) const {
-  for (const auto& entry : fields_->attributes) attributes.emplace(entry.first.c_str(), "");
+  for (const Attribute& each : fields_->attributes.all()) attributes.emplace(each.name.c_str(), "");
+  if (const auto* declared = uncanny::ops::OpType::find(text_of(fields_->type.GetString()))) {
+    for (const auto& each : declared->attributes) attributes.emplace(each.name.c_str(), "");
+  }
   return GRAPH_SUCCESS;
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types.
 #define ATTRIBUTE(Value, Given)                                         \
   Operator& Operator::SetAttr(const char* name, Given value) {          \
-    fields_->attributes[text_of(name)] = value;                         \
+    fields_->write(name, value);                                        \
     return *this;                                                       \
   }                                                                     \
   graphStatus Operator::GetAttr(const char* name, Value& value) const { \
@@ -103,33 +182,12 @@ ATTRIBUTE_WITH_DEFAULT(AscendString, const AscendString&)
 ATTRIBUTE_WITH_DEFAULT(std::vector<int64_t>, const std::vector<int64_t>&)
 ATTRIBUTE_WITH_DEFAULT(std::vector<float>, const std::vector<float>&)
 ATTRIBUTE_WITH_DEFAULT(std::vector<AscendString>, const std::vector<AscendString>&)
+ATTRIBUTE(int32_t, int32_t)
 ATTRIBUTE(Tensor, const Tensor&)
+ATTRIBUTE(std::vector<int32_t>, const std::vector<int32_t>&)
 ATTRIBUTE(std::vector<bool>, const std::vector<bool>&)
 ATTRIBUTE(std::vector<DataType>, const std::vector<DataType>&)
 ATTRIBUTE(std::vector<std::vector<int64_t>>, const std::vector<std::vector<int64_t>>&)
-
-// Integers of either width are one kind of attribute.
-Operator& Operator::SetAttr(const char* name, int32_t value) {
-  return SetAttr(name, int64_t{value});
-}
-
-Operator& Operator::SetAttr(const char* name, const std::vector<int32_t>& value) {
-  return SetAttr(name, std::vector<int64_t>(value.begin(), value.end()));
-}
-
-graphStatus Operator::GetAttr(const char* name, int32_t& value) const {
-  int64_t wide = 0;
-  const graphStatus status = GetAttr(name, wide);
-  value = static_cast<int32_t>(wide);
-  return status;
-}
-
-graphStatus Operator::GetAttr(const char* name, std::vector<int32_t>& value) const {
-  std::vector<int64_t> wide;
-  const graphStatus status = GetAttr(name, wide);
-  value.assign(wide.begin(), wide.end());
-  return status;
-}
 
 void Operator::RequiredAttrWithTypeRegister(const char*, const char*) {}
 void Operator::InputRegister(const char*, const char*) {}
@@ -171,8 +229,7 @@ void Operator::SetSubgraphBuilder(const char*, uint32_t, const std::function<Gra
 }
 
 bool OperatorFactory::IsExistOp(const char* type) {
-  if (uncanny::ops::GeType::find(text_of(type)) != nullptr) return true;
-  if (uncanny::graph::air::find_translator(text_of(type)) != nullptr) return true;
+  if (uncanny::ops::OpType::find(text_of(type)) != nullptr) return true;
   uncanny::log(uncanny::LogLevel::Warning,
                "Uncanny lacks the operator type {:?}; `uncanny ops` lists what it has",
                text_of(type));
@@ -187,9 +244,7 @@ Operator OperatorFactory::CreateOperator(const char* name, const char* type) {
     if (entry != creators->by_type.end()) creator = entry->second;
   }
   if (creator) return creator(name);
-  Operator prototype{AscendString(name), AscendString(type)};
-  set_defaults(prototype, text_of(type));
-  return prototype;
+  return {AscendString(name), AscendString(type)};
 }
 
 OperatorCreatorRegister::OperatorCreatorRegister(const char* type, const Creator& creator) {

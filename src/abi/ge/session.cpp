@@ -41,8 +41,8 @@ class Graphs {
     const std::scoped_lock lock(mutex_);
     Entry& entry = find(id);
     if (entry.compiled) return;
-    entry.compiled = std::make_shared<CompiledGraph>(
-        uncanny::graph::air::import_source(*entry.contents->source));
+    entry.compiled =
+        std::make_shared<CompiledGraph>(uncanny::graph::ge::import_source(*entry.contents->source));
     entry.contents.reset();
   }
 

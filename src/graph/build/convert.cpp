@@ -189,26 +189,31 @@ void describe_outputs(Model& model, const std::vector<Inference>& inferences,
   }
 }
 
-/// The chip rule on bfloat16, for the model's chip, which need not be this process's.
-void check_chip_types(const Model& model, const std::vector<Inference>& inferences,
-                      const runtime::Chip& chip, Diagnostics& diagnostics) {
+/// The rules are those of the model's chip, which need not be this process's.
+void check_chip_rules(const Model& model, const Inference& first_case, const runtime::Chip& chip,
+                      Diagnostics& diagnostics) {
   using ops::rules::Mode;
-  if (chip.has_bfloat16() || inferences.empty() || ops::rules::mode() == Mode::Off) return;
-  std::string culprit;
-  for (size_t i = 0; i < model.outputs.size(); ++i) {
-    const std::optional<Type>& type = model.graph.values[model.graph.outputs[i]].type;
-    if (model.outputs[i].dtype == DType::BFloat16 && type && type->dtype != DType::BFloat16) {
-      culprit = format("the output {:?}", model.outputs[i].name);
+  if (ops::rules::mode() == Mode::Off) return;
+  std::set<std::string> seen;
+  const auto handle = [&](const ops::rules::Breach& breach) {
+    const std::string text =
+        format("on an {}: {} ({}", chip.name, breach.message, origin_of(breach));
+    if (ops::rules::mode() == Mode::Refuse)
+      fail(kCannotBuild, "{}; UNCANNY_RULES=warn converts it)", text);
+    if (seen.insert(format("{} {}", breach.operator_name, breach.kind)).second) {
+      diagnostics.warn(format("{} {})", breach.operator_name, text));
     }
+  };
+  const ops::rules::Enforcement enforcement{chip, handle};
+  std::vector<Type> inputs;
+  for (const ValueId input : model.graph.inputs) inputs.push_back(first_case.types[input].value());
+  const Inference inference = infer(model.graph, inputs, &enforcement);
+  for (size_t i = 0; i < model.outputs.size(); ++i) {
+    const Port& port = model.outputs[i];
+    const std::optional<Type>& type = inference.types[model.graph.outputs[i]];
+    if (!type || type->dtype == port.dtype) continue;
+    enforcement.check_any_tensor("Cast", port.name, {port.dtype, type->shape});
   }
-  if (const auto use = find_computation_in(DType::BFloat16, model.graph, inferences[0])) {
-    culprit = format("the node {:?} of type {}", use->node->name, use->node->type);
-  }
-  if (culprit.empty()) return;
-  const std::string message = format("{} needs bfloat16, which an {} lacks", culprit, chip.name);
-  if (ops::rules::mode() == Mode::Warn) return diagnostics.warn(message);
-  fail(kCannotBuild, "{}. Use float16 or float32 (a chip rule; UNCANNY_RULES=warn converts it)",
-       message);
 }
 
 /// Whether the inputs have every length that the file fixes for them.
@@ -258,17 +263,16 @@ Conversion import_and_simplify(const Options& options, Diagnostics& diagnostics)
   sort_nodes(model.graph);
   const std::vector<Inference> inferences = infer_and_fold(model, conversion.budget, diagnostics);
   describe_outputs(model, inferences, output_states, as_declared);
-  check_chip_types(model, inferences, chip, diagnostics);
+  if (!inferences.empty()) check_chip_rules(model, inferences[0], chip, diagnostics);
   return conversion;
 }
 
 void optimise(Conversion& conversion, Diagnostics& diagnostics) {
   Model& model = conversion.model;
   try {
-    conversion.fusions = fuse(model.graph, conversion.budget, [&](std::string_view pass) {
+    conversion.fusions = optimise(model.graph, conversion.budget, [&](std::string_view pass) {
       return !conversion.passes_off.contains(std::string(pass));
     });
-    remove_dead_nodes(model.graph);
     const std::vector<std::string> limited = narrow_weights(model.graph, model.precision);
     if (!limited.empty()) {
       diagnostics.warn(format(

@@ -51,6 +51,8 @@ Json describe(const Attribute& attribute) {
       return attribute.reals;
     case Texts:
       return attribute.texts;
+    case IntegerLists:
+      return attribute.lists;
     case Tensor:
       return format_as(attribute.tensor->type());
     case Subgraph:

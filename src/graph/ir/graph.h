@@ -1,4 +1,4 @@
-// The intermediate representation: nodes with GE's operator names, over values assigned once.
+// The intermediate representation: nodes of the table's types, over values assigned once.
 #pragma once
 
 #include <memory>
@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "base/choices.h"
 #include "graph/ir/array.h"
+#include "ops/schema/op_type.h"
 
 namespace uncanny::graph {
 
@@ -23,66 +23,8 @@ constexpr ValueId kAbsent = -1;
 constexpr int kMostNesting = 32;
 constexpr int64_t kMostNodes = 500'000;
 
-struct Graph;
-
-struct Attribute {
-  enum class Kind : uint8_t { Integer, Real, Text, Integers, Reals, Texts, Tensor, Subgraph };
-
-  std::string name;
-  Kind kind = Kind::Integer;
-  Ints integers;  ///< A single value is a list of one.
-  std::vector<float> reals;
-  std::vector<std::string> texts;
-  std::shared_ptr<const Array> tensor;
-  std::shared_ptr<Graph> subgraph;
-};
-
-/// Getters refuse an attribute of another kind. Those with no fallback refuse a missing one too.
-class Attributes {
- public:
-  bool has(std::string_view name) const { return find(name) != nullptr; }
-  const Attribute* find(std::string_view name) const;
-
-  int64_t integer(std::string_view name) const;
-  int64_t integer(std::string_view name, int64_t fallback) const;
-  bool flag(std::string_view name, bool fallback = false) const;
-  float real(std::string_view name, float fallback) const;
-  std::string_view text(std::string_view name, std::string_view fallback = {}) const;
-
-  /// The value of the choice that the text names. The first is the default.
-  template <class T>
-  T choice(std::string_view name, std::initializer_list<Named<T>> choices) const {
-    return from_name(uncanny::format("the attribute {}", name), text(name, choices.begin()->name),
-                     choices);
-  }
-
-  /// The text, which must be among `choices`. The first is the default.
-  std::string_view one_of(std::string_view name,
-                          std::initializer_list<std::string_view> choices) const;
-
-  /// Empty if missing.
-  const Ints& integers(std::string_view name) const;
-  const std::vector<float>& reals(std::string_view name) const;
-  const std::vector<std::string>& texts(std::string_view name) const;
-
-  const Array& tensor(std::string_view name) const;
-  Graph& subgraph(std::string_view name) const;
-
-  void set(Attribute attribute);
-  void set_integer(std::string_view name, int64_t value);
-  void set_real(std::string_view name, float value);
-  void set_text(std::string_view name, std::string_view value);
-  void set_integers(std::string_view name, Ints values);
-  void set_reals(std::string_view name, std::vector<float> values);
-  void erase(std::string_view name);
-
-  const std::vector<Attribute>& all() const { return all_; }
-
- private:
-  const Attribute& get(std::string_view name, Attribute::Kind kind) const;
-
-  std::vector<Attribute> all_;
-};
+using ops::Attribute;
+using ops::Attributes;
 
 struct Node {
   std::string name;  ///< Unique in its graph.
@@ -95,7 +37,16 @@ struct Node {
   ValueId input(size_t index) const { return index < inputs.size() ? inputs[index] : kAbsent; }
   ValueId output(size_t index) const { return index < outputs.size() ? outputs[index] : kAbsent; }
   void set_input(size_t index, ValueId value);
+
+  /// Refuses a type that is not in the table.
+  const ops::OpType& declaration() const;
+  /// An attribute that is required or has a default.
+  const Attribute& attribute(std::string_view attribute_name) const;
 };
+
+/// The hint that lists inputs which the node's type updates. The node has one more output for each,
+/// after the type's own: the input's new value.
+constexpr std::string_view kUpdatesHint = "_updates";
 
 struct Value {
   std::string name;

@@ -4,6 +4,14 @@
 
 namespace uncanny::graph {
 
+int Precision::narrowed_inputs(const ops::OpType& type) const {
+  using Unit = ops::OpType::Unit;
+  const bool narrows = type.unit == Unit::Cube
+                           ? scope != Scope::Nowhere
+                           : type.unit != Unit::Control && scope == Scope::Everywhere;
+  return narrows ? type.first_exact : 0;
+}
+
 int64_t Port::most_bytes() const {
   const Type largest{dtype, most};
   return shape && largest.is_static() ? largest.bytes() : 0;

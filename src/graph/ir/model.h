@@ -20,6 +20,9 @@ struct Precision {
 
   Scope scope = Scope::Nowhere;
   DType narrow = DType::Float16;
+
+  /// How many of a type's inputs, from the first, are narrowed.
+  int narrowed_inputs(const ops::OpType& type) const;
 };
 
 /// An input or an output of a model.

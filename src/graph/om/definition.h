@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/choices.h"
 #include "graph/ir/model.h"
 
 namespace uncanny::graph::om {

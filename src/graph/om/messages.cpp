@@ -23,7 +23,8 @@ constexpr std::pair<DType, int64_t> kDescriptorCodes[] = {
 void read_list(std::string_view bytes, Attribute& attribute) {
   int64_t stated = 0;
   for (const Field& field : Fields(bytes)) {
-    if (field.number == AttrDef::Integer || field.number == AttrDef::Flag) {
+    if (field.number == AttrDef::Integer || field.number == AttrDef::Flag ||
+        field.number == ListDef::ElementType) {
       field.append_to(attribute.integers);
     }
     if (field.number == AttrDef::Real) field.append_to(attribute.reals);
@@ -59,16 +60,26 @@ std::optional<Attribute> read_attribute(std::string_view entry, const NestedRead
       out.tensor = std::make_shared<Array>(nested.tensor(field.bytes()));
       return out;
     case AttrDef::Graph:
-      if (!nested.graph) return std::nullopt;
+      if (!nested.graph) break;
       out.kind = Kind::Subgraph;
       out.subgraph = std::make_shared<Graph>((*nested.graph)(field.bytes()));
       return out;
     case AttrDef::List:
       read_list(field.bytes(), out);
       return out;
+    case AttrDef::Lists:
+      out.kind = Kind::IntegerLists;
+      for (const Field& list : Fields(field.bytes())) {
+        Ints& values = out.lists.emplace_back();
+        for (const Field& value : Fields(list.bytes())) value.append_to(values);
+      }
+      return out;
     default:
-      return std::nullopt;
+      break;
   }
+  require(out.is_hint() || field.number == 0,
+          "the attribute {:?} is of a kind that Uncanny cannot read", out.name);
+  return std::nullopt;
 }
 
 }  // namespace

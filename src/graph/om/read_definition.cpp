@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "graph/io/wire.h"
-#include "graph/lower/lowering.h"
+
 #include "graph/om/definition.h"
 #include "graph/om/messages.h"
 
@@ -149,7 +149,7 @@ class DefinitionReader {
         graph.outputs.push_back(only(node.inputs, node.outputs));
         if (model != nullptr) model->outputs.push_back(port_from(node.attributes));
       } else {
-        require(find_operator(node.type) != nullptr,
+        require(ops::OpType::find(node.type) != nullptr,
                 "this release of Uncanny lacks the operator {:?}", node.type);
         graph.nodes.push_back(std::move(node));
       }

@@ -6,7 +6,7 @@
 #include "graph/io/files.h"
 #include "graph/io/wire.h"
 #include "graph/ir/errors.h"
-#include "graph/lower/lowering.h"
+
 #include "graph/onnx/messages.h"
 #include "graph/onnx/onnx.h"
 #include "graph/onnx/upgrade.h"
@@ -197,13 +197,13 @@ class Importer {
       return require(node.outputs.size() == 1, "a Constant must have one output");
     }
     upgrade(node, scope.opset, graph);
-    node.type = find_onnx_operator(node.type)->type;
+    node.type = "Onnx" + node.type;
     graph.nodes.push_back(std::move(node));
   }
 
   static bool is_known(std::string_view type) {
     return type == "Constant" || type == "Upsample" || type == "Scatter" ||
-           find_onnx_operator(type) != nullptr;
+           ops::OpType::find(format("Onnx{}", type)) != nullptr;
   }
 
   /// Follows references to the attributes of calling nodes. Nothing if a caller left it out.

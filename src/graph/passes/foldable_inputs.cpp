@@ -15,7 +15,7 @@ class WeightFinder {
   std::vector<size_t> run() {
     for (const Node& node : graph_.nodes) {
       if (node.type == "BNInfer") note_folded_norm(node);
-      if (node.type != "Conv2D" && node.type != "BatchMatMulV2") continue;
+      if (node.type != "FusedConvolution" && node.type != "FusedMatMul") continue;
       // Autocast converts the weights on every run, and a copy that the plan makes is never cached.
       const Origin origin = origin_of(node.input(1));
       if (origin.is_converted && origin.value != kAbsent) is_weight_[origin.value] = true;
@@ -36,7 +36,8 @@ class WeightFinder {
 
   /// A value that has other uses on the way is kept for a backward pass, so it is being trained.
   Origin origin_of(ValueId value) const {
-    constexpr std::string_view kForms[] = {"Cast", "Reshape", "Transpose", "Unsqueeze"};
+    constexpr std::string_view kForms[] = {"Cast",    "Reshape",   "Transpose",
+                                           "Permute", "Unsqueeze", "ExpandDims"};
     bool is_converted = false;
     while (value != kAbsent && uses_.producer[value] >= 0) {
       const Node& node = graph_.nodes[uses_.producer[value]];
@@ -51,7 +52,7 @@ class WeightFinder {
     const ValueId sums = norm.input(0);
     if (sums == kAbsent || uses_.producer[sums] < 0 || uses_.count[sums] != 1) return;
     const Node& convolution = graph_.nodes[uses_.producer[sums]];
-    if (convolution.type != "Conv2D") return;
+    if (convolution.type != "FusedConvolution") return;
     ValueIds origins;
     for (const Node* node : {&convolution, &norm}) {
       for (size_t i = 1; i < node->inputs.size(); ++i) {

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "graph/lower/epilogue.h"
+#include "graph/fused/epilogue.h"
 #include "graph/passes/fusion.h"
 #include "graph/run/bound_plan.h"
 #include "ops/core/math.h"
@@ -12,13 +12,9 @@ namespace uncanny::graph {
 namespace {
 
 /// A convolution or a product that makes this value, and has no activation yet.
-const Node* open_producer(const Rewriter& r, ValueId value,
-                          std::initializer_list<std::string_view> types) {
-  for (const std::string_view type : types) {
-    const Node* node = r.inner(value, type);
-    if (node && !node->attributes.has(kActivationAttribute)) return node;
-  }
-  return nullptr;
+const Node* open_producer(const Rewriter& r, ValueId value, std::string_view type) {
+  const Node* node = r.inner(value, type);
+  return node && !node->attributes.has(kActivationAttribute) ? node : nullptr;
 }
 
 bool is_finite(const Array& array) {
@@ -31,7 +27,7 @@ bool is_finite(const Array& array) {
 /// A convolution with constant floating parameters, and no epilogue but its bias.
 struct ConstantConvolution {
   ConstantConvolution(const Rewriter& r, ValueId value) {
-    const Node* found = open_producer(r, value, {"Conv2D"});
+    const Node* found = open_producer(r, value, "FusedConvolution");
     const Array* filter = found ? r.graph.constant(found->input(1)) : nullptr;
     if (!filter || filter->shape.size() < 3 || !is_floating(filter->dtype)) return;
     const Array* given = r.graph.constant(found->input(kBias));
@@ -76,7 +72,7 @@ struct ConstantConvolution {
 };
 
 bool fuse_batch_norm(Rewriter& r, Node& root) {
-  if (root.type != "BNInfer" || root.outputs.size() != 1 || root.attributes.flag("training_mode")) {
+  if (root.type != "BNInfer" || root.outputs.size() != 1) {
     return false;
   }
   const ConstantConvolution conv(r, root.input(0));
@@ -86,7 +82,7 @@ bool fuse_batch_norm(Rewriter& r, Node& root) {
     if (!conv.node || !conv.has_channels(parameter)) return false;
     parameters.push_back(*parameter);
   }
-  const float epsilon = root.attributes.real("epsilon", 1e-5F);
+  const float epsilon = root.attribute("epsilon").as_real();
   const Array scale = compute(parameters, [&](const ops::Tensors& p) {
     return cast(p[0], ops::compute_type(conv.weights.dtype)) / sqrt(p[3] + epsilon);
   });
@@ -111,12 +107,13 @@ bool fuse_channel_constant(Rewriter& r, Node& root) {
   });
 }
 
-bool fuse_addition(Rewriter& r, Node& root, std::initializer_list<std::string_view> types) {
+bool fuse_addition(Rewriter& r, Node& root, std::string_view type) {
   return root.type == "Add" && either_order(root, [&](ValueId output, ValueId addend) {
-           const Node* producer = open_producer(r, output, types);
+           const Node* producer = open_producer(r, output, type);
            if (!producer || producer->input(kResidual) != kAbsent) return false;
            const Array* constant = r.graph.constant(addend);
-           const bool is_bias = producer->type == "BatchMatMulV2" &&
+           const bool is_bias = producer->type == "FusedMatMul" &&
+                                producer->attribute("beta").as_real() == 1 &&
                                 (constant ? constant->shape.size() : r.rank(addend)) == 1 &&
                                 producer->input(kBias) == kAbsent;
            Node fused = extended(*producer);
@@ -125,8 +122,8 @@ bool fuse_addition(Rewriter& r, Node& root, std::initializer_list<std::string_vi
          });
 }
 
-bool fuse_activation(Rewriter& r, Node& root, std::initializer_list<std::string_view> types) {
-  const Node* producer = open_producer(r, root.input(0), types);
+bool fuse_activation(Rewriter& r, Node& root, std::string_view type) {
+  const Node* producer = open_producer(r, root.input(0), type);
   if (producer == nullptr || root.outputs.size() != 1) return false;
   Node fused = extended(*producer);
   if (!describe_activation(r.graph, root, fused.attributes)) return false;
@@ -136,13 +133,14 @@ bool fuse_activation(Rewriter& r, Node& root, std::initializer_list<std::string_
 constexpr FusionPass kPasses[] = {
     {"ConvBatchnormFusionPass", fuse_batch_norm},
     {"ConvScaleBiasFusionPass", fuse_channel_constant},
-    {"ConvAddFusionPass", [](Rewriter& r, Node& n) { return fuse_addition(r, n, {"Conv2D"}); }},
+    {"ConvAddFusionPass",
+     [](Rewriter& r, Node& n) { return fuse_addition(r, n, "FusedConvolution"); }},
     {"ConvActivationFusionPass",
-     [](Rewriter& r, Node& n) { return fuse_activation(r, n, {"Conv2D"}); }},
+     [](Rewriter& r, Node& n) { return fuse_activation(r, n, "FusedConvolution"); }},
     {"MatMulBiasAddFusionPass",
-     [](Rewriter& r, Node& n) { return fuse_addition(r, n, {"BatchMatMulV2", "MatMulV2"}); }},
+     [](Rewriter& r, Node& n) { return fuse_addition(r, n, "FusedMatMul"); }},
     {"MatMulActivationFusionPass",
-     [](Rewriter& r, Node& n) { return fuse_activation(r, n, {"BatchMatMulV2", "MatMulV2"}); }},
+     [](Rewriter& r, Node& n) { return fuse_activation(r, n, "FusedMatMul"); }},
 };
 
 }  // namespace

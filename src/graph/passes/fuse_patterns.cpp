@@ -4,6 +4,7 @@
 #include <numbers>
 #include <utility>
 
+#include "graph/fused/epilogue.h"
 #include "graph/passes/fusion.h"
 
 namespace uncanny::graph {
@@ -50,7 +51,7 @@ bool fuse_gelu(Rewriter& r, Node& root) {
              const bool matches = erf ? is_monomial(r, erf->input(0), std::sqrt(0.5), x, 1, nodes)
                                       : tanh && is_gelu_cubic(r, tanh->input(0), x, nodes);
              if (!matches || !r.is_number(one, 1, curve)) return false;
-             Node fused{root.name, "Gelu", {x}};
+             Node fused{root.name, "GeluV2", {x}};
              if (tanh) fused.attributes.set_text("approximate", "tanh");
              return r.replace(root, std::move(fused), nodes);
            });
@@ -62,8 +63,8 @@ bool fuse_swish(Rewriter& r, Node& root) {
            const Node* soft = r.inner(gate, "Sigmoid");
            const Node* node = soft ? soft : r.inner(gate, "HardSigmoid");
            if (!node || node->input(0) != x) return false;
-           if (!soft && !(is_close(node->attributes.real("alpha", 0.2F), 1.0 / 6) &&
-                          node->attributes.real("beta", 0.5F) == 0.5F)) {
+           if (!soft && !(is_close(node->attribute("alpha").as_real(), 1.0 / 6) &&
+                          node->attribute("beta").as_real() == 0.5F)) {
              return false;
            }
            return r.replace(root, {root.name, soft ? "Swish" : "HardSwish", {x}}, {node});
@@ -79,7 +80,8 @@ bool is_last_axis(const Rewriter& r, int64_t axis, ValueId value) {
 const Node* mean_of_rows(const Rewriter& r, ValueId value) {
   const Node* mean = r.inner(value, "ReduceMean");
   const Array* axes = mean ? r.graph.constant(mean->input(1)) : nullptr;
-  const bool matches = axes && axes->numel() == 1 && mean->attributes.flag("keepdims", true) &&
+  const bool matches = axes && axes->numel() == 1 &&
+                       mean->attribute("keep_dims").as_integer() != 0 &&
                        is_last_axis(r, axes->item().integer(), mean->input(0));
   return matches ? mean : nullptr;
 }
@@ -100,7 +102,7 @@ bool fuse_layer_norm_core(Rewriter& r, Node& root) {
            const Node* difference = r.inner(centred, "Sub", nodes.back()->type == "Pow" ? 2 : 3);
            const Node* mean = difference ? mean_of_rows(r, difference->input(1)) : nullptr;
            if (!mean || mean->input(0) != difference->input(0)) return false;
-           Node fused{root.name, "LayerNorm", {mean->input(0)}};
+           Node fused{root.name, "FusedLayerNorm", {mean->input(0)}};
            fused.attributes.set_real("epsilon", static_cast<float>(*epsilon));
            return r.replace(root, std::move(fused), nodes + Nodes{difference, mean});
          });
@@ -111,7 +113,7 @@ bool fuse_layer_norm_affine(Rewriter& r, Node& root) {
   if (root.type != "Mul" && root.type != "Add") return false;
   const size_t slot = root.type == "Mul" ? 1 : 2;
   return either_order(root, [&](ValueId normalised, ValueId parameter) {
-    const Node* norm = r.inner(normalised, "LayerNorm");
+    const Node* norm = r.inner(normalised, "FusedLayerNorm");
     const Array* constant = r.graph.constant(parameter);
     if (!norm || !constant || constant->shape.size() != 1 || constant->numel() == 1) return false;
     if (norm->input(slot) != kAbsent || norm->input(2) != kAbsent) return false;
@@ -139,8 +141,8 @@ bool is_absent_or(const Rewriter& r, ValueId value, double expected) {
 /// A layer norm over the last axis with no parameters of its own, of x + gate * branch.
 bool fuse_gated_residual(Rewriter& r, Node& root, ValueId normalised, ValueId scale, ValueId shift,
                          const Nodes& modulation) {
-  const Node* norm = r.inner(normalised, "LayerNorm");
-  if (!norm || !is_last_axis(r, norm->attributes.integer("axis", -1), norm->input(0)) ||
+  const Node* norm = r.inner(normalised, "FusedLayerNorm");
+  if (!norm || !is_last_axis(r, norm->attribute("axis").as_integer(), norm->input(0)) ||
       !is_absent_or(r, norm->input(1), 1) || !is_absent_or(r, norm->input(2), 0)) {
     return false;
   }
@@ -153,7 +155,7 @@ bool fuse_gated_residual(Rewriter& r, Node& root, ValueId normalised, ValueId sc
            Node fused{root.name,
                       "GatedLayerNorm",
                       {x, product->input(0), product->input(1), scale, shift}};
-           fused.attributes.set_real("epsilon", norm->attributes.real("epsilon", 1e-5F));
+           fused.attributes.set_real("epsilon", norm->attribute("epsilon").as_real());
            fused.outputs = {residual};
            return r.replace(root, std::move(fused), modulation + Nodes{norm, sum, product});
          });
@@ -192,13 +194,14 @@ ValueId unscaled(const Rewriter& r, ValueId value, Attention& attention) {
 }
 
 bool is_plain_product(const Node* node) {
-  return node && node->type == "BatchMatMulV2" && node->inputs.size() == 2 &&
-         node->input(1) != kAbsent && node->attributes.all().empty();
+  return node && node->type == "FusedMatMul" && node->input(1) != kAbsent &&
+         node->input(kBias) == kAbsent && node->input(kResidual) == kAbsent &&
+         node->attributes.all().empty();
 }
 
 bool match_scores(const Rewriter& r, ValueId scores, Attention& out) {
   Attention attention = out;
-  const Node* product = r.inner(unscaled(r, scores, attention), "BatchMatMulV2");
+  const Node* product = r.inner(unscaled(r, scores, attention), "FusedMatMul");
   if (!is_plain_product(product)) return false;
   attention.absorbed.push_back(product);
   for (const int i : {0, 1}) attention.node.inputs[i] = unscaled(r, product->input(i), attention);
@@ -216,7 +219,7 @@ const Node* match_softmax(const Rewriter& r, ValueId weights, Attention& attenti
     return nullptr;
   }
   attention.absorbed = {select, test};
-  attention.node.attributes.set_integer("zeroes_nan", 1);
+  attention.node.attributes.set_text("undefined_rows", "zero");
   return r.inner(select->input(2), "SoftmaxV2", 2);
 }
 
@@ -224,9 +227,9 @@ bool fuse_attention(Rewriter& r, Node& root) {
   Attention attention;
   const Node* softmax =
       is_plain_product(&root) ? match_softmax(r, root.input(0), attention) : nullptr;
-  if (!softmax || !is_last_axis(r, softmax->attributes.integer("axis", -1), softmax->input(0))) {
-    return false;
-  }
+  if (!softmax || softmax->attribute("half_to_float").as_integer() != 0) return false;
+  const Ints& axes = softmax->attribute("axes").as_integers();
+  if (axes.size() != 1 || !is_last_axis(r, axes[0], softmax->input(0))) return false;
   attention.absorbed.push_back(softmax);
   if (const Node* sum = r.inner(softmax->input(0), "Add")) {
     attention.absorbed.push_back(sum);

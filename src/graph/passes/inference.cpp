@@ -26,7 +26,8 @@ using Inputs = std::vector<std::optional<Given>>;
 
 enum class Branches : uint8_t { Opaque, Followed };
 
-Inference trace_all(const Graph& graph, const Inputs& inputs, Branches branches);
+Inference trace_all(const Graph& graph, const Inputs& inputs, Branches branches,
+                    const ops::rules::Enforcement* enforcement);
 
 std::optional<Given> given_from(const std::optional<Type>& type, const Array& known) {
   if (!type) return std::nullopt;
@@ -44,7 +45,7 @@ Inputs follow_branch(const Node& node, Tracer& tracer) {
     inputs.push_back(traced && !traced->bounded ? given_from(traced->type, traced->known)
                                                 : std::nullopt);
   }
-  const Inference inner = trace_all(branch.graph, inputs, Branches::Followed);
+  const Inference inner = trace_all(branch.graph, inputs, Branches::Followed, nullptr);
   Inputs outputs;
   for (size_t i = 0; i < node.outputs.size(); ++i) {
     const ValueId value = branch.graph.outputs[i];
@@ -53,7 +54,8 @@ Inputs follow_branch(const Node& node, Tracer& tracer) {
   return outputs;
 }
 
-Inference trace_all(const Graph& graph, const Inputs& inputs, Branches branches) {
+Inference trace_all(const Graph& graph, const Inputs& inputs, Branches branches,
+                    const ops::rules::Enforcement* enforcement) {
   std::unordered_map<ValueId, Given> given;
   const auto give = [&](const ValueIds& values, const Inputs& contents) {
     for (size_t i = 0; i < contents.size(); ++i) {
@@ -67,8 +69,9 @@ Inference trace_all(const Graph& graph, const Inputs& inputs, Branches branches)
   const Uses uses(graph);
   BoundPlan unused;
   Tracer tracer(graph, uses, Precision{}, source, unused);
+  tracer.enforce(enforcement);
   for (const Node& node : graph.nodes) {
-    if (node.type == "If" && branches == Branches::Followed) {
+    if (node.type == "OnnxIf" && branches == Branches::Followed) {
       give(node.outputs, follow_branch(node, tracer));
     } else {
       tracer.trace(node);
@@ -93,18 +96,20 @@ Inputs without_data(std::span<const Type> types) {
 
 }  // namespace
 
-Inference infer(const Graph& graph, std::span<const Type> inputs) {
-  return trace_all(graph, without_data(inputs), Branches::Opaque);
+Inference infer(const Graph& graph, std::span<const Type> inputs,
+                const ops::rules::Enforcement* enforcement) {
+  return trace_all(graph, without_data(inputs), Branches::Opaque, enforcement);
 }
 
-Inference infer(const Graph& graph, std::span<const Array> inputs) {
+Inference infer(const Graph& graph, std::span<const Array> inputs,
+                const ops::rules::Enforcement* enforcement) {
   Inputs given;
   for (const Array& input : inputs) given.push_back(given_from(input.type(), input));
-  return trace_all(graph, given, Branches::Opaque);
+  return trace_all(graph, given, Branches::Opaque, enforcement);
 }
 
 Inference infer_through_branches(const Graph& graph, std::span<const Type> inputs) {
-  return trace_all(graph, without_data(inputs), Branches::Followed);
+  return trace_all(graph, without_data(inputs), Branches::Followed, nullptr);
 }
 
 void record_types(Graph& graph, std::span<const Inference> cases) {
@@ -118,28 +123,6 @@ void bake_known_values(Graph& graph, const Inference& inference) {
     if (inference.known[value]) graph.set_constant(value, inference.known[value]);
   }
   remove_dead_nodes(graph);
-}
-
-std::optional<Operand> find_computation_in(DType dtype, const Graph& graph,
-                                           const Inference& inference) {
-  constexpr std::string_view kViews[] = {"Flatten", "FlattenV2", "Identity",
-                                         "Reshape", "Squeeze",   "Unsqueeze"};
-  const auto is_computed = [&](ValueId value) {
-    return value != kAbsent && !inference.known[value];
-  };
-  for (const Node& node : graph.nodes) {
-    if (std::ranges::count(kViews, node.type) > 0 ||
-        std::ranges::none_of(node.outputs, is_computed))
-      continue;
-    for (const ValueIds* values : {&node.inputs, &node.outputs}) {
-      for (const ValueId value : *values) {
-        if (value != kAbsent && inference.types[value] && inference.types[value]->dtype == dtype) {
-          return Operand{&node, &graph.values[value]};
-        }
-      }
-    }
-  }
-  return std::nullopt;
 }
 
 }  // namespace uncanny::graph

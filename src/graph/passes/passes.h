@@ -9,6 +9,7 @@
 #include "base/function_ref.h"
 #include "graph/ir/model.h"
 #include "graph/passes/folding_budget.h"
+#include "ops/rules/named_arguments.h"
 
 namespace uncanny::graph {
 
@@ -29,11 +30,14 @@ struct Inference {
   Arrays known;  ///< Values that follow from constants and shapes alone.
 };
 
-/// Refuses a graph that cannot run on such inputs, naming the node.
-Inference infer(const Graph& graph, std::span<const Type> inputs);
+/// Refuses a graph that cannot run on such inputs, naming the node. It checks a chip's rules too,
+/// if it is given them.
+Inference infer(const Graph& graph, std::span<const Type> inputs,
+                const ops::rules::Enforcement* enforcement = nullptr);
 
 /// The same, where the values of the inputs that have data count as known.
-Inference infer(const Graph& graph, std::span<const Array> inputs);
+Inference infer(const Graph& graph, std::span<const Array> inputs,
+                const ops::rules::Enforcement* enforcement);
 
 /// As `infer`, but it goes on past an If whose condition is known. Other inputs may take the other
 /// branch, so this is for a graph that will serve these inputs alone.
@@ -45,15 +49,8 @@ void record_types(Graph& graph, std::span<const Inference> cases);
 /// Makes constants of what is known. The graph then serves only the shapes that were inferred for.
 void bake_known_values(Graph& graph, const Inference& inference);
 
-/// A node, and one of its inputs or outputs.
-struct Operand {
-  const Node* node;
-  const Value* value;
-};
-
-/// The first place where a run computes with this type. Views do not, nor does what is known.
-std::optional<Operand> find_computation_in(DType dtype, const Graph& graph,
-                                           const Inference& inference);
+/// Replaces types by the equivalent ones that the other passes match.
+void use_canonical_types(Graph& graph);
 
 /// Lets products take the leading axes that were flattened for them. Needs static types, and
 /// leaves Identity nodes and reshapes of constants for `fold_constants`.
@@ -74,6 +71,13 @@ std::vector<std::string_view> fusion_passes();
 
 std::vector<Fusion> fuse(Graph& graph, FoldingBudget& budget,
                          FunctionRef<bool(std::string_view pass)> is_enabled);
+
+/// Brings a graph, whose types have been recorded, to the form that fusion expects.
+void normalise(Graph& graph, FoldingBudget& budget);
+
+/// What atc and ge::Session both do last: `normalise`, `fuse` and `remove_dead_nodes`.
+std::vector<Fusion> optimise(Graph& graph, FoldingBudget& budget,
+                             FunctionRef<bool(std::string_view pass)> is_enabled);
 
 /// Stores in the narrow type the large constants that are only ever used in it. Returns the names
 /// of the constants, large or not, that have finite values beyond its range.

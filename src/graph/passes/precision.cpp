@@ -16,7 +16,7 @@ constexpr int64_t kLeastNarrowedElements = 256;
 std::vector<std::string> narrow_weights(Graph& graph, const Precision& precision) {
   std::vector<int> narrow_uses(graph.values.size());
   for (const Node& node : graph.nodes) {
-    const int count = narrowed_inputs(precision, *find_operator(node.type));
+    const int count = precision.narrowed_inputs(node.declaration());
     for (int index = 0; index < count && index < std::ssize(node.inputs); ++index) {
       if (node.inputs[index] != kAbsent) ++narrow_uses[node.inputs[index]];
     }

@@ -58,9 +58,9 @@ class ReshapeRemover {
 
   void move_before_product(Node& reshape) {
     Node* sum = only_producer(reshape.input(0), "Add");
-    Node* product = only_producer(sum ? sum->input(0) : reshape.input(0), "BatchMatMulV2");
+    Node* product = only_producer(sum ? sum->input(0) : reshape.input(0), "FusedMatMul");
     if (!product || (sum && !is_row(sum->input(1))) || product->inputs.size() > 3 ||
-        !is_row(product->input(2))) {
+        !product->attributes.all().empty() || !is_row(product->input(2))) {
       return;
     }
     for (const ValueId value : {reshape.outputs[0], product->input(0), product->input(1)}) {

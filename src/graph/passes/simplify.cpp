@@ -15,7 +15,7 @@ constexpr int64_t kFoldingAllowance = 1 << 20;
 bool is_no_op(const Graph& graph, const Node& node) {
   if (node.input(0) == kAbsent || node.output(0) == kAbsent) return false;
   if (node.type == "Identity") return node.outputs.size() == 1;
-  if (node.type == "Dropout") return node.outputs.size() == 1 && node.input(2) == kAbsent;
+  if (node.type == "OnnxDropout") return node.outputs.size() == 1 && node.input(2) == kAbsent;
   const std::optional<Type>& type = graph.values[node.input(0)].type;
   return node.type == "Cast" && node.outputs.size() == 1 && type &&
          node.attributes.integer("dst_type", -1) == static_cast<int64_t>(type->dtype);
@@ -40,7 +40,7 @@ class Folder {
     if (is_no_op(graph_, node)) {
       bypass(node.outputs[0], node.inputs[0]);
       --waiting_[node.inputs[0]];
-    } else if (node.type == "If" && graph_.constant(node.input(0))) {
+    } else if (node.type == "OnnxIf" && graph_.constant(node.input(0))) {
       inline_branch(node);
     } else if (!fold(node)) {
       graph_.nodes.push_back(std::move(node));
@@ -64,7 +64,7 @@ class Folder {
     }
     const auto nothing = [](ValueId) -> const Given* { return nullptr; };
     // Dequantising makes weights four times as large, and must not be left for every run.
-    const int64_t growth = node.type == "Dequantize" ? 16 : 2;
+    const int64_t growth = node.type == "OnnxDequantizeLinear" ? 16 : 2;
     const int64_t most_bytes = std::min(growth * input_bytes + kFoldingAllowance,
                                         std::max(budget_.left(), Tracer::kAlwaysFoldedBytes));
     const auto outputs = Tracer::evaluate(graph_, uses_, node, nothing, most_bytes);
@@ -133,7 +133,7 @@ void remove_dead_nodes(Graph& graph) {
   std::vector<Node> kept;
   for (size_t position = graph.nodes.size(); position-- > 0;) {
     Node& node = graph.nodes[position];
-    bool is_needed = false;
+    bool is_needed = node.declaration().has_side_effects;
     for (ValueId& output : node.outputs) {
       if (output != kAbsent && (!is_live[output] || graph.constant(output))) output = kAbsent;
       is_needed = is_needed || output != kAbsent;

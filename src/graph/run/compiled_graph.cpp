@@ -6,7 +6,7 @@
 
 #include "base/log.h"
 #include "graph/run/device_constants.h"
-#include "ops/rules/rulebook.h"
+
 #include "runtime/machine.h"
 #include "runtime/write_tracking.h"
 
@@ -20,14 +20,6 @@ constexpr int kChangesOfData = 3;
 
 /// Smaller constants are not worth packing.
 constexpr int64_t kLeastMovedBytes = 1024;
-
-/// Of the chip rules, only that on bfloat16 applies to graphs.
-void check_chip_types(const Graph& graph, const Inference& inference) {
-  if (const auto use = find_computation_in(DType::BFloat16, graph, inference)) {
-    ops::rules::check_ge_tensor(use->node->type, use->value->name,
-                                static_cast<int>(DType::BFloat16));
-  }
-}
 
 bool same_case(std::span<const Array> a, std::span<const Array> b) {
   return std::ranges::equal(a, b, [](const Array& x, const Array& y) {
@@ -86,12 +78,12 @@ struct CompiledGraph::Program {
   std::optional<Executor> executor;
 };
 
-CompiledGraph::CompiledGraph(air::Imported imported)
+CompiledGraph::CompiledGraph(ge::Imported imported)
     : source_(std::move(imported)), budget_(source_.graph), is_known_(source_.inputs.size()) {
   fold_constants(source_.graph, budget_);
   remove_dead_nodes(source_.graph);
   std::vector<Type> declared;
-  for (const air::Input& input : source_.inputs) {
+  for (const ge::Input& input : source_.inputs) {
     if (input.shape && Type{input.dtype, *input.shape}.is_static()) {
       declared.push_back({input.dtype, *input.shape});
     }
@@ -99,7 +91,7 @@ CompiledGraph::CompiledGraph(air::Imported imported)
   if (declared.size() == source_.inputs.size()) compile_static(declared);
   // Clients pass the lengths of dynamic shapes as numbers on the host.
   for (size_t i = 0; !static_outputs_ && i < is_known_.size(); ++i) {
-    const air::Input& input = source_.inputs[i];
+    const ge::Input& input = source_.inputs[i];
     is_known_[i] = input.on_host && is_integer(input.dtype) && !input.is_random_state &&
                    input.shape && input.shape->size() <= 1;
   }
@@ -109,15 +101,12 @@ CompiledGraph::~CompiledGraph() = default;
 
 void CompiledGraph::compile_static(std::span<const Type> inputs) {
   Graph& graph = source_.graph;
-  const Inference inference = infer(graph, inputs);
-  check_chip_types(graph, inference);
+  const Inference inference = infer(graph, inputs, ops::rules::Enforcement::of_this_process());
   static_outputs_ = outputs_of(inference);
   if (!static_outputs_) return;
   record_types(graph, {&inference, 1});
   bake_known_values(graph, inference);
-  fold_constants(graph, budget_);
-  remove_reshapes_of_products(graph);
-  fold_constants(graph, budget_);
+  normalise(graph, budget_);
   program_ = build_program(runtime::kHost, {});
   work_bytes_ = program_->executor->prepare(inputs).arena_bytes;
   for (const size_t input : foldable_inputs(graph)) weights_.push_back({input});
@@ -146,7 +135,7 @@ void CompiledGraph::check_inputs(std::span<const Array> inputs) const {
   require(inputs.size() == source_.inputs.size(), "the graph takes {} inputs, but is given {}",
           source_.inputs.size(), inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
-    const air::Input& declared = source_.inputs[i];
+    const ge::Input& declared = source_.inputs[i];
     const auto fits = [](int64_t length, int64_t given) { return length < 0 || length == given; };
     require(inputs[i].dtype == declared.dtype &&
                 (!declared.shape || std::ranges::equal(*declared.shape, inputs[i].shape, fits)),
@@ -167,19 +156,18 @@ std::optional<std::vector<Type>> CompiledGraph::output_types(std::span<const Arr
     if (same_case(each.inputs, seen)) return each.outputs;
   }
   Graph& graph = source_.graph;
-  const Inference inference = infer(graph, seen);
-  check_chip_types(graph, inference);
+  const Inference inference = infer(graph, seen, ops::rules::Enforcement::of_this_process());
   if (cases_.empty()) {
     // The passes may rely on ranks and element types, which every run shares if its inputs do.
     const bool has_ranks = std::ranges::all_of(
-        source_.inputs, [](const air::Input& input) { return input.shape.has_value(); });
+        source_.inputs, [](const ge::Input& input) { return input.shape.has_value(); });
     for (size_t value = 0; has_ranks && value < graph.values.size(); ++value) {
       if (const std::optional<Type>& type = inference.types[value]) {
         graph.values[value].type = {type->dtype, Dims::filled(type->shape.size(), kDynamic)};
       }
     }
     cases_.push_back({seen, outputs_of(inference)});
-    fold_constants(graph, budget_);
+    normalise(graph, budget_);
     for (const size_t input : foldable_inputs(graph)) weights_.push_back({input});
     return cases_.back().outputs;
   }
@@ -209,9 +197,8 @@ std::unique_ptr<CompiledGraph::Program> CompiledGraph::build_program(
     graph.set_constant(graph.inputs[weight.input], array);
   }
   FoldingBudget budget(graph);
-  if (!weights_.empty()) fold_constants(graph, budget);
-  const size_t fusions = fuse(graph, budget, [](std::string_view /*pass*/) { return true; }).size();
-  remove_dead_nodes(graph);
+  const size_t fusions =
+      optimise(graph, budget, [](std::string_view /*pass*/) { return true; }).size();
   if (!weights_.empty()) move_constants_to_device(graph, device, kLeastMovedBytes);
   log(LogLevel::Info, "the graph {:?} has {} nodes after {} fusions, with {} inputs folded",
       graph.name, graph.nodes.size(), fusions, weights_.size());

@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "graph/air/air.h"
+#include "graph/ge/import.h"
 #include "graph/passes/passes.h"
 #include "graph/run/executor.h"
 
@@ -22,10 +22,10 @@ namespace uncanny::graph {
 class CompiledGraph {
  public:
   /// Refuses a graph of static shapes that cannot be planned.
-  explicit CompiledGraph(air::Imported imported);
+  explicit CompiledGraph(ge::Imported imported);
   ~CompiledGraph();
 
-  const air::Imported& source() const { return source_; }
+  const ge::Imported& source() const { return source_; }
 
   /// The types of the graph's outputs, if the declared inputs settle them.
   const std::optional<std::vector<Type>>& static_outputs() const { return static_outputs_; }
@@ -62,7 +62,7 @@ class CompiledGraph {
   bool weights_changed(std::span<const Array> inputs);
   std::unique_ptr<Program> build_program(int device, std::span<const Array> inputs) const;
 
-  air::Imported source_;
+  ge::Imported source_;
   FoldingBudget budget_;
   std::vector<bool> is_known_;  ///< By input: whether planning takes its values.
   std::optional<std::vector<Type>> static_outputs_;

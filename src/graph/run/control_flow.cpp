@@ -155,8 +155,9 @@ Branch taken_branch(const Node& node, const Array& condition) {
 }
 
 Arrays run_control_flow(Executor& executor, const Node& node, const Arrays& inputs) {
-  if (node.type == "If") return run_if(executor, node, inputs);
-  return node.type == "Loop" ? run_loop(executor, node, inputs) : run_scan(executor, node, inputs);
+  if (node.type == "OnnxIf") return run_if(executor, node, inputs);
+  return node.type == "OnnxLoop" ? run_loop(executor, node, inputs)
+                                 : run_scan(executor, node, inputs);
 }
 
 }  // namespace uncanny::graph

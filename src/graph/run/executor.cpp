@@ -74,7 +74,7 @@ Executor::~Executor() = default;
 
 bool Executor::is_control(int position) const {
   return position < std::ssize(graph_.nodes) &&
-         find_operator(graph_.nodes[position].type)->unit == Operator::Unit::Control;
+         graph_.nodes[position].declaration().unit == ops::OpType::Unit::Control;
 }
 
 std::unique_ptr<Executor::Stage> Executor::plan_stage(int begin, int limit) {

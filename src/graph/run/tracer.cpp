@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "graph/ir/errors.h"
+#include "graph/run/node_call.h"
 
 namespace uncanny::graph {
 namespace {
@@ -15,11 +16,9 @@ constexpr int64_t kMostFoldedBytesInAll = int64_t{16} << 20;
 /// Longer expressions gain nothing, since their blocks no longer stay in the first-level cache.
 constexpr int kLongestChain = 12;
 
-/// An expression is computed in a wider type, but a node's result must be what its own type holds.
-ops::Expr rounded(const ops::Expr& value) {
-  const DType dtype = value.dtype();
-  if (dtype == DType::Bool || value.node().kind == ops::Node::Kind::Round) return value;
-  return cast(retype(value, ops::compute_type(dtype)), dtype);
+/// Whether each run gives the same outputs for the same inputs, and does nothing else.
+bool is_pure(const ops::OpType& type) {
+  return type.unit != ops::OpType::Unit::Control && !type.is_random && !type.has_side_effects;
 }
 
 }  // namespace
@@ -48,8 +47,8 @@ Tracer::Traced* Tracer::find(ValueId value) {
 }
 
 bool Tracer::trace(const Node& node) {
-  const Operator& op = *find_operator(node.type);
-  if (op.unit == Operator::Unit::Control) return false;
+  const ops::OpType& type = node.declaration();
+  if (type.unit == ops::OpType::Unit::Control) return false;
   bool all_known = true;
   for (const ValueId input : node.inputs) {
     if (input == kAbsent) continue;
@@ -57,10 +56,12 @@ bool Tracer::trace(const Node& node) {
     if (traced == nullptr || traced->bounded) return false;
     all_known = all_known && traced->known;
   }
-  return (all_known && fold(node)) || lower(node, op);
+  all_known = all_known && is_pure(type);
+  const bool computes = !all_known && type.unit != ops::OpType::Unit::View;
+  return (all_known && fold(node)) || plan(node, computes ? enforcement_ : nullptr);
 }
 
-bool Tracer::lower(const Node& node, const Operator& op) {
+bool Tracer::plan(const Node& node, const ops::rules::Enforcement* enforcement) {
   try {
     chain_ = 0;
     largest_input_ = 0;
@@ -68,12 +69,7 @@ bool Tracer::lower(const Node& node, const Operator& op) {
       if (input != kAbsent)
         largest_input_ = std::max(largest_input_, find(input)->type.shape.product());
     }
-    Site site(*this, node, narrowed_inputs(precision_, op));
-    op.lower(site);
-    for (size_t i = 0; i < node.outputs.size(); ++i) {
-      require(node.outputs[i] == kAbsent || traced_.contains(node.outputs[i]),
-              "its output {} is not supported", i);
-    }
+    NodeCall(*this, node, enforcement).define_outputs();
     return true;
   } catch (const NeedsData&) {
     for (const ValueId output : node.outputs) traced_.erase(output);
@@ -101,10 +97,10 @@ bool Tracer::fold(const Node& node) {
 
 std::optional<Arrays> Tracer::evaluate(const Graph& graph, const Uses& uses, const Node& node,
                                        Source source, int64_t most_bytes) {
-  const Operator& op = *find_operator(node.type);
+  if (!is_pure(node.declaration())) return std::nullopt;
   BoundPlan bound;
   Tracer tracer(graph, uses, Precision{}, source, bound);
-  if (op.unit == Operator::Unit::Control || !tracer.lower(node, op)) return std::nullopt;
+  if (!tracer.plan(node, nullptr)) return std::nullopt;
   Arrays outputs(node.outputs.size());
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (node.outputs[i] == kAbsent) continue;
@@ -175,77 +171,6 @@ void Tracer::define(ValueId value, const ops::Expr& expr) {
     traced.tensor = eval(expr);
   }
   traced_[value] = traced;
-}
-
-ValueId Site::input(int index) const {
-  require(has(index), "its input {} is missing", index);
-  return node_.inputs[index];
-}
-
-bool Site::is_narrowed(int index) const {
-  return index < narrowed_inputs_ && tracer_.find(input(index))->type.dtype == DType::Float32;
-}
-
-Dims Site::shape(int index) const { return tracer_.find(input(index))->type.shape; }
-
-DType Site::dtype(int index) const {
-  return is_narrowed(index) ? tracer_.precision_.narrow : tracer_.find(input(index))->type.dtype;
-}
-
-ops::Tensor Site::tensor(int index) {
-  if (!is_narrowed(index)) return tracer_.tensor(input(index));
-  narrowed_any_ = true;
-  return tracer_.narrowed(input(index));
-}
-
-ops::Tensors Site::tensors() {
-  ops::Tensors all;
-  for (int index = 0; index < count(); ++index) all.push_back(tensor(index));
-  return all;
-}
-
-ops::Tensor Site::literal(const Array& array) {
-  const bool narrows = narrowed_inputs_ > 0 && array.dtype == DType::Float32;
-  return tracer_.bound_.bind("an attribute",
-                             narrows ? saturated(array, tracer_.precision_.narrow) : array);
-}
-
-ops::Expr Site::expr(int index) {
-  const Tracer::Traced& traced = *tracer_.find(input(index));
-  // An operand that is broadcast would be computed again for each use.
-  const bool is_broadcast = traced.type.shape.product() < tracer_.largest_input_;
-  if (!traced.lazy || is_narrowed(index) || is_broadcast) return tensor(index);
-  tracer_.chain_ += traced.chain;
-  return rounded(*traced.lazy);
-}
-
-const Array& Site::values(int index) { return tracer_.values(input(index)); }
-
-std::optional<ops::Scalar> Site::known_number(int index) const {
-  const Array& known = tracer_.find(input(index))->known;
-  return known && known.numel() == 1 ? std::optional(known.item()) : std::nullopt;
-}
-
-void Site::set(int output, const ops::Expr& value) {
-  if (!wants(output)) return;
-  const Precision& precision = tracer_.precision_;
-  DType dtype = value.dtype();
-  if (precision.scope == Precision::Scope::Everywhere) {
-    if (dtype == DType::Float32) dtype = precision.narrow;
-  } else if (narrowed_any_ && dtype == precision.narrow) {
-    dtype = DType::Float32;
-  }
-  tracer_.define(node_.outputs[output], cast(value, dtype));
-}
-
-void Site::set(int output, const ops::Bounded& value) {
-  if (!wants(output)) return;
-  tracer_.traced_[node_.outputs[output]] = {.type = {value.values.dtype, {value.values.numel()}},
-                                            .bounded = value};
-}
-
-void Site::set(int output, const Array& value) {
-  if (wants(output)) tracer_.traced_[node_.outputs[output]] = {value.type(), value};
 }
 
 }  // namespace uncanny::graph

@@ -5,8 +5,9 @@
 #include <unordered_map>
 #include <vector>
 
-#include "graph/lower/lowering.h"
+#include "graph/ir/model.h"
 #include "graph/run/bound_plan.h"
+#include "ops/rules/named_arguments.h"
 
 namespace uncanny::graph {
 
@@ -18,7 +19,7 @@ struct Given {
   bool is_known = false;
 };
 
-/// Lowers nodes into a plan. Nodes whose inputs are all known are computed on the spot, and chains
+/// Adds nodes to a plan. Nodes whose inputs are all known are computed on the spot, and chains
 /// of elementwise nodes become one expression. While it lives, its plan is the thread's current
 /// one.
 class Tracer {
@@ -53,6 +54,9 @@ class Tracer {
   Tracer(const Graph& graph, const Uses& uses, const Precision& precision, Source source,
          BoundPlan& bound);
 
+  /// Has the chip's rules checked from now on, for the nodes that a run would compute.
+  void enforce(const ops::rules::Enforcement* enforcement) { enforcement_ = enforcement; }
+
   /// False, and the node's outputs stay undefined, if it needs something that only running the plan
   /// so far can tell: values, the shape of a bounded result, or the outcome of control flow.
   bool trace(const Node& node);
@@ -71,12 +75,12 @@ class Tracer {
                                         Source source, int64_t most_bytes);
 
  private:
-  friend class Site;
+  friend class NodeCall;
 
-  /// Thrown through a lowering that asked for values which the plan has yet to compute.
+  /// Thrown through a type's body that asked for values which the plan has yet to compute.
   struct NeedsData {};
 
-  bool lower(const Node& node, const Operator& op);
+  bool plan(const Node& node, const ops::rules::Enforcement* enforcement);
   bool fold(const Node& node);
   ops::Tensor tensor(ValueId value);
   ops::Tensor narrowed(ValueId value);
@@ -88,10 +92,11 @@ class Tracer {
   Precision precision_;
   Source source_;
   BoundPlan& bound_;
+  const ops::rules::Enforcement* enforcement_ = nullptr;
   ops::Plan::Scope scope_;
   std::unordered_map<ValueId, Traced> traced_;
   std::vector<Import> imports_;
-  int chain_ = 0;              ///< The lazy nodes that the node being lowered has taken in.
+  int chain_ = 0;              ///< The lazy nodes that the node being planned has taken in.
   int64_t largest_input_ = 0;  ///< Of that node, in elements.
   int64_t folded_bytes_ = 0;
 };

@@ -3,8 +3,8 @@
 #include "base/parallel.h"
 #include "base/settings.h"
 #include "base/text.h"
+#include "graph/fused/algorithms.h"
 #include "graph/io/files.h"
-#include "graph/lower/window.h"
 
 namespace uncanny::graph {
 namespace {
@@ -93,7 +93,7 @@ size_t Bank::optimise(Conversion& conversion, Diagnostics& diagnostics) const {
   graph::optimise(conversion, diagnostics);
   for (Node& node : model.graph.nodes) {
     const auto found =
-        node.type == "Conv2D" ? choices_.find(signature_of(model, node)) : choices_.end();
+        node.type == "FusedConvolution" ? choices_.find(signature_of(model, node)) : choices_.end();
     if (found == choices_.end()) continue;
     node.attributes.set_text(kAlgorithmHint, found->second);
     ++count;

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "graph/build/samples.h"
-#include "graph/lower/window.h"
+#include "graph/fused/algorithms.h"
 #include "graph/run/device_constants.h"
 #include "graph/run/executor.h"
 
@@ -134,7 +134,8 @@ class Tuner {
 
  private:
   static bool has_algorithms(const Graph& graph, const Node& node) {
-    const Array* weights = node.type == "Conv2D" ? graph.constant(node.input(1)) : nullptr;
+    const Array* weights =
+        node.type == "FusedConvolution" ? graph.constant(node.input(1)) : nullptr;
     const auto all_one = [&](std::string_view name) {
       return std::ranges::all_of(node.attributes.integers(name), [](int64_t x) { return x == 1; });
     };

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "ops/aclnn/call.h"
+#include "ops/core/family.h"
 
 namespace uncanny::ops {
 namespace {
@@ -82,12 +83,6 @@ std::string show_argument(ParameterKind kind, RawArgument argument) {
   return "";
 }
 
-/// An operator's family is the folder of its source file.
-std::string_view family_of(const Entry& entry) {
-  const auto path = split(entry.source_file, '/');
-  return path.size() < 2 ? "" : path[path.size() - 2];
-}
-
 /// Every name in it is a C identifier or type, so nothing needs escaping.
 std::string operators_as_json() {
   std::vector<const Entry*> entries;
@@ -100,7 +95,7 @@ std::string operators_as_json() {
       return format(R"({{"name": "{}", "type": "{}"}})", parameter.name, parameter.c_type);
     });
     return format(R"({{"name": "{}", "family": "{}", "parameters": {}}})", entry->name,
-                  family_of(*entry), parameters);
+                  family_of(entry->source_file), parameters);
   });
 }
 

@@ -8,7 +8,6 @@
 #include <numbers>
 
 #include "kernels/elementwise/transcendental.h"
-#include "ops/aclop/operation.h"
 #include "ops/core/primitive.h"
 #include "ops/elementwise/forms.h"
 
@@ -246,7 +245,5 @@ ACLNN(Polar, (In, input), (In, angle), (Out, out)) {
 ACLNN(Real, (In, self), (Out, out)) { store(out, real_part(self)); }
 
 ACLNN(AngleV2, (In, self), (Out, out)) { store(out, angle(self)); }
-
-GE_TYPE(CustLogit) { aclnn_Logit::Operator::define(op.input(0), op.real("eps", -1), op.output(0)); }
 
 }  // namespace uncanny::ops

@@ -4,7 +4,6 @@
 
 #include "base/choices.h"
 #include "ops/aclnn/entry.h"
-#include "ops/aclop/operation.h"
 #include "ops/indexing/indexing.h"
 #include "ops/reduction/reduction.h"
 
@@ -83,11 +82,6 @@ ACLNN(Embedding, (In, weight), (In, indices), (Out, out)) {
 ACLNN(EmbeddingDenseBackward, (In, grad), (In, indices), (int64_t, numWeights),
       (int64_t, paddingIdx), (bool, scaleGradByFreq), (Out, out)) {
   store_table_gradient(out, grad, indices, numWeights, paddingIdx, scaleGradByFreq);
-}
-
-GE_TYPE(EmbeddingDenseGrad) {
-  store_table_gradient(op.output(0), op.input(0), op.input(1), op.integer("num_weights"),
-                       op.integer("padding_idx", -1), op.flag("scale_grad_by_freq"));
 }
 
 // A row that is named twice is scaled once: both writes start from the same values.

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "ops/aclnn/entry.h"
-#include "ops/aclop/operation.h"
 #include "ops/reduction/reduction.h"
 
 namespace uncanny::ops {
@@ -63,12 +62,6 @@ ACLNN(CdistBackward, (In, grad), (In, x1), (In, x2), (In, cdist), (float, p), (O
   require_shape(grad, gaps.shape().slice(0, -1));
   require_shape(cdist, grad.shape);
   store(out, sum(grad.unsqueeze(-1) * slope(gaps, cdist.unsqueeze(-1), p), {-2}));
-}
-
-/// Its four inputs come broadcast to one shape.
-GE_TYPE(CdistGrad) {
-  const Expr terms = op.input(0) * slope(op.input(1) - op.input(2), op.input(3), op.real("p", 2));
-  store(op.output(0), sum_to(sum(terms, {-2}), op.output(0).shape));
 }
 
 ACLNN(Pdist, (In, self), (float, p), (Out, out)) {

@@ -1,7 +1,6 @@
 // Losses whose targets are classes: their indices, or a distribution over them.
 
 #include "ops/aclnn/entry.h"
-#include "ops/aclop/operation.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/losses/labels.h"
 #include "ops/losses/losses.h"
@@ -137,19 +136,6 @@ ACLNN(CrossEntropyLossGrad, (In, gradLoss), (In, logProb), (In, target), (MaybeI
   const SmoothedLabels labels(logProb, target, weight, ignoreIndex, labelSmoothing);
   const bool is_mean = reduction_named(reduction) == Reduction::Mean;
   store(out, labels.gradient(logProb, is_mean ? gradLoss / labels.total_weight() : gradLoss));
-}
-
-GE_TYPE(NLLLoss) {
-  const Labels labels(op.input(0), op.input(1), op.integer("ignore_index", -100));
-  store_likelihood_loss(op.input(0), labels, op.optional_input(2),
-                        reduction_named(op.text("reduction", "mean")), op.output(0), op.output(1));
-}
-
-GE_TYPE(NLLLossGrad) {
-  const Labels labels(op.input(0), op.input(2), op.integer("ignore_index", -100));
-  store_likelihood_gradient(op.input(1), labels, op.optional_input(3),
-                            reduction_named(op.text("reduction", "mean")), op.input(4),
-                            op.output(0));
 }
 
 }  // namespace uncanny::ops

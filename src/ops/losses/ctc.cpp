@@ -6,7 +6,6 @@
 
 #include "base/parallel.h"
 #include "ops/aclnn/entry.h"
-#include "ops/aclop/operation.h"
 #include "ops/normalization/softmax.h"
 
 namespace uncanny::ops {
@@ -198,47 +197,6 @@ ACLNN(CtcLossBackward, (In, gradOut), (In, logProbs), (In, targets), (IntList, i
     });
   });
   store(out, gradient);
-}
-
-GE_TYPE(CTCLossV2) {
-  const Tensor& loss = op.output(0);
-  // torch_npu adds to the blank the number of classes times the length of the longest target.
-  const int64_t blank = op.integer("blank", 0) % std::max<int64_t>(op.input(0).size(-1), 1);
-  aclnn_CtcLoss::Operator::define(op.input(0), op.input(1), op.ints(2), op.ints(3), blank, false,
-                                  loss, op.output(1));
-  if (op.flag("zero_infinity")) assign(loss, where(is_inf(loss), 0, loss));
-}
-
-GE_TYPE(CTCLossV2Grad) {
-  aclnn_CtcLossBackward::Operator::define(
-      op.input(0), op.input(1), op.input(2), op.ints(3), op.ints(4), op.input(5), op.input(6),
-      op.integer("blank", 0), op.flag("zero_infinity"), op.output(0));
-}
-
-/// TensorFlow's: it takes logits and sparse labels, the last class is the blank, and it also gives
-/// the gradient.
-GE_TYPE(CTCLoss) {
-  require(op.flag("ctc_merge_repeated", true) && !op.flag("preprocess_collapse_repeated"),
-          "ctc_merge_repeated must be true, and preprocess_collapse_repeated false");
-  const Tensor scores = log_softmax(widened(op.input(0)), -1);
-  const int64_t samples = scores.size(1);
-  const Ints places = op.ints(1);
-  Ints lengths(samples, 0);
-  for (size_t i = 0; i < places.size(); i += 2) {
-    require(places[i] >= 0 && places[i] < samples && (i == 0 || places[i] >= places[i - 2]),
-            "labels_indices must name samples below {} in order, but has {}", samples, places[i]);
-    ++lengths[places[i]];
-  }
-  const int64_t blank = scores.size(-1) - 1;
-  require(std::ranges::count(op.ints(2), blank) == 0, "no label may be the blank, which is {}",
-          blank);
-  const Tensor& loss = op.output(0);
-  const bool forgives = op.flag("ignore_longer_outputs_than_inputs");
-  aclnn_CtcLoss::Operator::define(scores, op.input(2), op.ints(3), lengths, blank, false, loss, {});
-  if (forgives) assign(loss, where(is_inf(loss), 0, loss));
-  aclnn_CtcLossBackward::Operator::define(full({samples}, 1, scores.dtype), scores, op.input(2),
-                                          op.ints(3), lengths, {}, {}, blank, forgives,
-                                          op.output(1));
 }
 
 }  // namespace uncanny::ops

@@ -1,7 +1,6 @@
 // Losses that compare an input with a target element by element, and their gradients.
 
 #include "ops/aclnn/entry.h"
-#include "ops/aclop/operation.h"
 #include "ops/elementwise/activations.h"
 #include "ops/elementwise/functions.h"
 #include "ops/losses/losses.h"
@@ -137,17 +136,6 @@ ACLNN(KlDivTargetBackward, (In, gradOutput), (In, self), (In, target), (int64_t,
       logTarget ? exp(target) * (target - self + 1) : where(target == 0, 0, log(target) - self + 1);
   store_gradient(gradTarget, gradOutput, per_batch(slopes, reduction),
                  without_batch_mean(reduction));
-}
-
-GE_TYPE(KLDiv) {
-  const auto reduction = static_cast<int64_t>(reduction_named(op.text("reduction")));
-  aclnn_KlDiv::Operator::define(op.input(0), op.input(1), reduction, false, op.output(0));
-}
-
-GE_TYPE(KlDivLossGrad) {
-  const auto reduction = static_cast<int64_t>(reduction_named(op.text("reduction", "mean")));
-  aclnn_KlDivBackward::Operator::define(op.input(0), op.input(1), op.input(2), reduction,
-                                        op.flag("log_target"), op.output(0));
 }
 
 }  // namespace uncanny::ops

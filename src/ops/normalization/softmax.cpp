@@ -2,7 +2,6 @@
 
 #include "kernels/normalization/normalization.h"
 #include "ops/aclnn/entry.h"
-#include "ops/aclop/operation.h"
 
 namespace uncanny::ops {
 namespace {
@@ -125,16 +124,6 @@ ACLNN(ScaledMaskedSoftmax, (In, x), (MaybeIn, mask), (double, scale), (bool, fix
 ACLNN(ScaledMaskedSoftmaxBackward, (In, gradOutput), (In, y), (MaybeIn, mask), (double, scale),
       (bool, fixedTriuMask), (Out, out)) {
   store(out, masked_softmax_backward(gradOutput, y, mask, scale, fixedTriuMask));
-}
-
-GE_TYPE(ScaledMaskedSoftmax) {
-  store(op.output(0), masked_softmax(op.input(0), op.optional_input(1), op.real("scale", 1),
-                                     op.flag("fixed_triu_mask")));
-}
-
-GE_TYPE(ScaledMaskedSoftmaxGrad) {
-  store(op.output(0), masked_softmax_backward(op.input(0), op.input(1), op.optional_input(2),
-                                              op.real("scale", 1), op.flag("fixed_triu_mask")));
 }
 
 // x is [batch, windows, heads, queries, keys], perhaps with the first two merged. The mask has one

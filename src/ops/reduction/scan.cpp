@@ -11,7 +11,6 @@
 #include "base/scratch.h"
 #include "kernels/elementwise/convert.h"
 #include "ops/aclnn/entry.h"
-#include "ops/aclop/operation.h"
 #include "ops/reduction/reduction.h"
 
 namespace uncanny::ops {
@@ -243,11 +242,6 @@ ACLNN(Cummax, (In, self), (int64_t, dim), (Out, valuesOut), (Out, indicesOut)) {
 
 ACLNN(Cummin, (In, self), (int64_t, dim), (Out, valuesOut), (Out, indicesOut)) {
   store(valuesOut, indicesOut, running_extreme(self, dim, Extreme::Smallest));
-}
-
-GE_TYPE(Cummin) {
-  store(op.output(0), op.output(1),
-        running_extreme(op.input(0), op.integer("axis"), Extreme::Smallest));
 }
 
 }  // namespace uncanny::ops

@@ -60,9 +60,12 @@ bool note(const Breach& breach, const std::string& text) {
 
 Mode mode() { return current_mode().load(std::memory_order_relaxed); }
 
+std::string origin_of(const Breach& breach) {
+  return uncanny::format("chip rule from {}, {}", breach.source.publication, breach.source.item);
+}
+
 void handle(const Breach& breach) {
-  const std::string origin =
-      uncanny::format("chip rule from {}, {}", breach.source.publication, breach.source.item);
+  const std::string origin = origin_of(breach);
   if (mode() == Mode::Refuse) {
     fail(breach.code, "{} ({}; UNCANNY_RULES=warn runs on)", breach.message, origin);
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "ops/rules/rule.h"
@@ -14,11 +15,14 @@ Mode mode();
 
 struct Breach {
   std::string_view operator_name;
-  std::string_view kind;  ///< What breaches of one operator share, if they are to count as one.
-  std::string_view message;
+  std::string kind;  ///< What breaches of one operator share, if they are to count as one.
+  std::string message;
   Source source;
   int code;
 };
+
+/// "chip rule from a report, owner/name#1".
+std::string origin_of(const Breach& breach);
 
 /// Throws the card's error, or notes the breach for the list at exit.
 void handle(const Breach& breach);

@@ -28,11 +28,8 @@ class CallArguments final : public Arguments {
   std::vector<int64_t> integers(std::string_view name) override;
   std::string_view text(std::string_view name) override;
 
-  /// Whether the rule asked about something that is absent.
-  bool is_void() const { return void_; }
-
-  /// "query is DT_FLOAT[2, 3], headNum is 4", for the arguments that the rule asked about.
-  std::string describe_seen() const;
+  bool is_void() const override { return void_; }
+  std::string describe_seen() const override;
 
  private:
   std::optional<size_t> find(std::string_view name) const;

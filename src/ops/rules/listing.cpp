@@ -22,7 +22,7 @@ std::string state(const TensorRule& rule, uint64_t positions, const Entry& entry
   if (rule.most_dimensions != INT64_MAX) {
     return format("{}: at most {} dimensions", names, rule.most_dimensions);
   }
-  return format("{}: {}", names, list_types(rule.allowed));
+  return format("{}: {}", names, list_types(rule.allowed, runtime::chip()));
 }
 
 /// A slip of the pen in a table would otherwise be a rule that never fires.
@@ -30,7 +30,7 @@ void require_operators(std::string_view operators) {
   for (std::string_view word : split(operators, ' ')) {
     if (word.starts_with('-')) word.remove_prefix(1);
     const Entry* entry = Entry::first();
-    while (entry != nullptr && !covers(word, *entry)) entry = entry->next;
+    while (entry != nullptr && !covers(word, entry->name)) entry = entry->next;
     require(entry != nullptr, "a chip rule names {}, which matches no operator", word);
   }
 }
@@ -42,7 +42,7 @@ std::string list_rules() {
   }
   std::string text;
   for (const Entry* entry = Entry::first(); entry != nullptr; entry = entry->next) {
-    const Rulebook book(*entry);
+    const Rulebook book(*entry, runtime::chip());
     for (const auto& [rule, positions] : book.tensor_rules()) {
       require(positions != 0, "a chip rule names no tensor of {}", entry->name);
       text += line(entry->name, state(*rule, positions, *entry), rule->source);

@@ -118,6 +118,11 @@ class Arguments {
   virtual std::vector<int64_t> integers(std::string_view name) = 0;
   virtual std::string_view text(std::string_view name) = 0;
 
+  /// Whether the rule asked about something that is absent.
+  virtual bool is_void() const = 0;
+  /// "query is DT_FLOAT[2, 3], headNum is 4", for the arguments that the rule asked about.
+  virtual std::string describe_seen() const = 0;
+
  protected:
   ~Arguments() = default;
 };

@@ -4,21 +4,20 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <unordered_map>
 
-#include "acl/error_codes/acl_error_codes.h"
 #include "base/text.h"
 #include "ops/rules/breach.h"
 #include "ops/rules/call_arguments.h"
+#include "runtime/locked.h"
 
 namespace uncanny::ops::rules {
 namespace {
 
-constexpr Source kNoBFloat16 = report("hiyouga/LlamaFactory#7522");
-
 /// The rules that span the families. The first rule that a tensor breaks is the one reported.
 const Table kGeneralRules{{
-    {"*", kAnyType - kBFloat16, kNoBFloat16, kBefore910B, "*"},
+    {"*", kAnyType - kBFloat16, report("hiyouga/LlamaFactory#7522"), kBefore910B, "*"},
     {.operators = "Copy Cast",
      .allowed = kAnyType - kTinyFloats,
      .source = report("Ascend/pytorch#100"),
@@ -46,14 +45,14 @@ std::string_view type_name(int code) {
   return format_as(dtype_from_code(code, "a tensor"));
 }
 
-/// The types in a set that this chip has at all.
-Types on_this_chip(Types types) {
-  if (!runtime::chip().has_bfloat16()) types = types - kBFloat16;
-  return kOnly950.contain(runtime::chip().family) ? types : types - kTinyFloats;
+/// The types in a set that a chip has at all.
+Types present_on(const runtime::Chip& chip, Types types) {
+  if (!chip.has_bfloat16()) types = types - kBFloat16;
+  return kOnly950.contain(chip.family) ? types : types - kTinyFloats;
 }
 
-std::string_view mend_for_type(int code, Types allowed) {
-  if (!on_this_chip(kAnyType).contains(code)) {
+std::string_view mend_for_type(int code, Types allowed, const runtime::Chip& chip) {
+  if (!present_on(chip, kAnyType).contains(code)) {
     return "This chip lacks the type: convert to float16 on the CPU, and move the result";
   }
   if (code == static_cast<int>(DType::Complex128) && (allowed.bits & kComplex64.bits) != 0) {
@@ -64,11 +63,6 @@ std::string_view mend_for_type(int code, Types allowed) {
   }
   if (kDouble.contains(code)) return "Use float32, or do this step on the CPU";
   return "Convert it to one of those first";
-}
-
-std::string describe_bad_type(std::string_view name, int code, Types allowed) {
-  return format("Tensor {} not implemented for {}, should be in dtype support list {}. {}", name,
-                type_name(code), list_types(allowed), mend_for_type(code, allowed));
 }
 
 bool is_tensor(const ParameterInfo& parameter) {
@@ -105,10 +99,12 @@ Table::Table(std::initializer_list<TensorRule> tensor_rules, std::initializer_li
 
 const std::vector<const Table*>& tables() { return registry(); }
 
-bool covers(std::string_view operators, const Entry& entry) {
+const Table& general_rules() { return kGeneralRules; }
+
+bool covers(std::string_view operators, const char* name) {
   constexpr std::string_view kPrefix = "aclnn";
   constexpr std::string_view kInPlace = "Inplace";
-  const char* name = entry.name + kPrefix.size();
+  if (std::string_view(name).starts_with(kPrefix)) name += kPrefix.size();
   if (std::string_view(name).starts_with(kInPlace)) name += kInPlace.size();
   bool covered = false;
   while (!operators.empty()) {
@@ -120,8 +116,8 @@ bool covers(std::string_view operators, const Entry& entry) {
   return covered;
 }
 
-std::string list_types(Types types) {
-  types = on_this_chip(types);
+std::string list_types(Types types, const runtime::Chip& chip) {
+  types = present_on(chip, types);
   std::string names;
   for (int code = 0; code < 64; ++code) {
     if (types.contains(code)) append_item(names, type_name(code));
@@ -136,16 +132,25 @@ const Rulebook& Rulebook::of(const Entry& entry) {
     runtime::chip();  // Throws on a bad setting, before anything is allocated.
     auto* all = new std::unordered_map<const Entry*, Rulebook>;
     for (const Entry* each = Entry::first(); each != nullptr; each = each->next) {
-      all->try_emplace(each, *each);
+      all->try_emplace(each, *each, runtime::chip());
     }
     return all;
   }();
   return books->at(&entry);
 }
 
-Rulebook::Rulebook(const Entry& entry) : entry_(&entry) {
+const Rulebook& Rulebook::of(const Entry& entry, const runtime::Chip& chip) {
+  struct Books {
+    std::map<std::pair<const Entry*, runtime::ChipFamily>, Rulebook> all;
+  };
+  return runtime::Locked<Books>()
+      ->all.try_emplace({&entry, chip.family}, entry, chip)
+      .first->second;
+}
+
+Rulebook::Rulebook(const Entry& entry, const runtime::Chip& chip) : entry_(&entry) {
   const auto applies = [&](const auto& rule) {
-    return rule.chips.contain(runtime::chip().family) && covers(rule.operators, entry);
+    return rule.chips.contain(chip.family) && covers(rule.operators, entry.name);
   };
   const auto add = [&](const Table& table) {
     for (const TensorRule& rule : table.tensor_rules) {
@@ -164,38 +169,44 @@ Rulebook::Rulebook(const Entry& entry) : entry_(&entry) {
 void Rulebook::check_limits(const RawArgument* arguments) const {
   for (const Limit* limit : limits_) {
     CallArguments call(*entry_, arguments);
-    if (limit->holds(call) || call.is_void()) continue;
-    const std::string seen = call.describe_seen();
-    const std::string message =
-        format("{}{}{}. {}", limit->statement, seen.empty() ? "" : ", but ", seen, limit->mend);
-    handle({entry_->name, limit->statement, message, limit->source, limit->code});
+    if (const auto breach = find_breach(*limit, entry_->name, call)) handle(*breach);
   }
 }
 
 void Rulebook::check_tensor(size_t position, int type_code, std::span<const int64_t> shape) const {
   for (const auto& [rule, positions] : tensor_rules_) {
     if ((positions >> position & 1) == 0) continue;
-    const char* name = entry_->parameters[position].name;
-    if (!rule->allowed.contains(type_code) && kAnyType.contains(type_code)) [[unlikely]] {
-      const std::string message = describe_bad_type(name, type_code, rule->allowed);
-      return handle({entry_->name, message, message, rule->source, rule->code});
-    }
-    if (std::ssize(shape) > rule->most_dimensions) [[unlikely]] {
-      const std::string message = format(
-          "The {} tensor cannot be larger than {} dimensions, but has shape {}. Merge axes that "
-          "stay side by side, and drop those of size 1",
-          name, rule->most_dimensions, format_list(shape));
-      return handle({entry_->name, name, message, rule->source, rule->code});
-    }
+    const auto breach = find_breach(*rule, runtime::chip(), entry_->name,
+                                    entry_->parameters[position].name, type_code, shape);
+    if (breach) return handle(*breach);
   }
 }
 
-void check_ge_tensor(std::string_view ge_type, std::string_view name, int type_code) {
-  if (!kBFloat16.contains(type_code) || runtime::chip().has_bfloat16() || mode() == Mode::Off) {
-    return;
+std::optional<Breach> find_breach(const TensorRule& rule, const runtime::Chip& chip,
+                                  std::string_view operator_name, std::string_view tensor_name,
+                                  int type_code, std::span<const int64_t> shape) {
+  if (!rule.allowed.contains(type_code) && kAnyType.contains(type_code)) [[unlikely]] {
+    const std::string message =
+        format("Tensor {} not implemented for {}, should be in dtype support list {}. {}",
+               tensor_name, type_name(type_code), list_types(rule.allowed, chip),
+               mend_for_type(type_code, rule.allowed, chip));
+    return Breach{operator_name, message, message, rule.source, rule.code};
   }
-  const std::string message = describe_bad_type(name, type_code, kAnyType);
-  handle({ge_type, message, message, kNoBFloat16, ACL_ERROR_GE_FAILURE});
+  if (std::ssize(shape) <= rule.most_dimensions) return std::nullopt;
+  const std::string message = format(
+      "The {} tensor cannot be larger than {} dimensions, but has shape {}. Merge axes that "
+      "stay side by side, and drop those of size 1",
+      tensor_name, rule.most_dimensions, format_list(shape));
+  return Breach{operator_name, std::string(tensor_name), message, rule.source, rule.code};
+}
+
+std::optional<Breach> find_breach(const Limit& limit, std::string_view operator_name,
+                                  Arguments& call) {
+  if (limit.holds(call) || call.is_void()) return std::nullopt;
+  const std::string seen = call.describe_seen();
+  const std::string message =
+      format("{}{}{}. {}", limit.statement, seen.empty() ? "" : ", but ", seen, limit.mend);
+  return Breach{operator_name, std::string(limit.statement), message, limit.source, limit.code};
 }
 
 }  // namespace uncanny::ops::rules

@@ -4,7 +4,6 @@
 
 #include "base/function_ref.h"
 #include "ops/aclnn/entry.h"
-#include "ops/aclop/operation.h"
 #include "ops/indexing/indexing.h"
 #include "ops/shape/shape.h"
 
@@ -153,23 +152,6 @@ BORDER_PAD(CircularPad3d, 3, Wrap)
 ACLNN(ConstantPadNd, (In, self), (IntList, padding), (Number, value), (Out, out)) {
   const Margins margins = margins_from_pairs(padding);
   store(out, pad(self, margins.before, margins.after, value));
-}
-
-/// Input 1 has a pair of amounts for each axis, the first axis first.
-GE_TYPE(PadV3Grad) {
-  const std::string mode = op.text("mode", "reflect");
-  const Ints amounts = op.ints(1);
-  const Tensor& out = op.output(0);
-  require(mode == "reflect" || mode == "edge", "mode must be reflect or edge, but is {:?}", mode);
-  require(std::ssize(amounts) == 2 * out.rank() && out.rank() >= 2 && amounts[0] == 0 &&
-              amounts[1] == 0 && op.flag("paddings_contiguous", true),
-          "paddings must have a pair for each dimension of {}, the first of zeros", out.shape);
-  Ints pairs;
-  for (size_t i = amounts.size(); i > 2; i -= 2) {
-    pairs.insert(pairs.end(), {amounts[i - 2], amounts[i - 1]});
-  }
-  store_gradient(out, op.input(0), out, pairs, out.rank() - 1,
-                 mode == "edge" ? Border::Replicate : Border::Reflect);
 }
 
 }  // namespace uncanny::ops

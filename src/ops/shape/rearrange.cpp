@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "ops/aclnn/entry.h"
-#include "ops/aclop/operation.h"
 #include "ops/shape/shape.h"
 
 namespace uncanny::ops {
@@ -48,11 +47,6 @@ ACLNN(Permute, (In, self), (DimList, dims), (Out, out)) { store(out, self.permut
 ACLNN(ConfusionTranspose, (In, x), (DimList, perm), (DimList, shape), (bool, transposeFirst),
       (Out, out)) {
   store(out, transposeFirst ? x.permute(perm).reshape(shape) : x.reshape(shape).permute(perm));
-}
-
-GE_TYPE(ConfusionTransposeD) {
-  aclnn_ConfusionTranspose::Operator::define(op.input(0), op.list("perm"), op.list("shape"),
-                                             op.flag("transpose_first"), op.output(0));
 }
 
 ACLNN(Expand, (In, self), (DimList, size), (Out, out)) {

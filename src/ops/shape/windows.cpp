@@ -2,7 +2,6 @@
 // and adds each value at the position that it came from.
 
 #include "ops/aclnn/entry.h"
-#include "ops/aclop/operation.h"
 #include "ops/indexing/selection.h"
 
 namespace uncanny::ops {
@@ -87,25 +86,4 @@ ACLNN(UnfoldGrad, (In, gradOut), (DimList, inputSizes), (int64_t, dim), (int64_t
 }
 
 // The GE types keep the channels and the places in a patch on axes of their own.
-GE_TYPE(CustIm2col) {
-  const Tensor& out = op.output(0);
-  require_rank(out, 4);
-  // The pads are (top, bottom, left, right), or one for each axis.
-  const Dims pads = op.list("pads", Ints{0});
-  const Dims padding = pads.size() == 4 ? Dims{pads[0], pads[2]} : pads;
-  require(pads.size() != 4 || (pads[0] == pads[1] && pads[2] == pads[3]),
-          "pads must be the same on opposite sides, but are {}", pads);
-  aclnn_Im2col::Operator::define(op.input(0), op.list("ksizes"), op.list("dilations", Ints{1}),
-                                 padding, op.list("strides", Ints{1}),
-                                 out.reshape({out.shape[0], -1, out.shape[3]}));
-}
-
-GE_TYPE(Col2im) {
-  const Tensor& x = op.input(0);
-  require_rank(x, 4);
-  aclnn_Im2colBackward::Operator::define(x.reshape({x.shape[0], -1, x.shape[3]}), op.ints(1),
-                                         op.list("kernel_size"), op.list("dilation"),
-                                         op.list("padding"), op.list("stride"), op.output(0));
-}
-
 }  // namespace uncanny::ops

@@ -4,7 +4,6 @@
 
 #include "base/parallel.h"
 #include "ops/aclnn/entry.h"
-#include "ops/aclop/operation.h"
 #include "ops/indexing/selection.h"
 #include "ops/sorting/sorting.h"
 
@@ -124,11 +123,6 @@ ACLNN(Bincount, (In, self), (MaybeIn, weights), (int64_t, minlength), (Out, out)
   assign(out, 0);
   Selection::slices(out, 0, self, Negatives::Fault)
       .write(weights.defined() ? Expr(weights) : Expr(1), Combine::Add);
-}
-
-GE_TYPE(Histogram) {
-  aclnn_Histc::Operator::define(op.input(0), op.integer("bins", 100), op.real("min", 0),
-                                op.real("max", 0), op.output(0));
 }
 
 }  // namespace uncanny::ops

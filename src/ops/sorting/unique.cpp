@@ -5,7 +5,6 @@
 #include <cstring>
 
 #include "ops/aclnn/entry.h"
-#include "ops/aclop/operation.h"
 #include "ops/indexing/indexing.h"
 #include "ops/sorting/sorting.h"
 
@@ -137,18 +136,6 @@ ACLNN(UniqueConsecutive, (In, self), (bool, returnInverse), (bool, returnCounts)
   constexpr int64_t kNoDim = 1000;
   store_unique(self, dim == kNoDim ? std::nullopt : std::optional(dim), Among::Neighbours, valueOut,
                only_if(returnInverse, inverseOut), only_if(returnCounts, countsOut));
-}
-
-/// Its values come in the order in which they first appear.
-GE_TYPE(Unique) {
-  const Tensor x = op.input(0).flatten();
-  const Tensor rows = slices_as_rows(x, 0);
-  const Runs runs = find_runs(rows, lexicographic_order(rows));
-  // The order is stable, so the place at which a run starts sorts its elements by first appearance.
-  const Tensor first_places = index_select(runs.firsts, 0, runs.inverse);
-  const Runs in_order = find_runs(rows, argsort(first_places, 0));
-  store(op.output(0), representatives(x, 0, in_order));
-  store(op.output(1), in_order.inverse);
 }
 
 }  // namespace uncanny::ops

@@ -4,7 +4,6 @@
 
 #include "base/choices.h"
 #include "ops/aclnn/entry.h"
-#include "ops/aclop/operation.h"
 #include "ops/indexing/selection.h"
 #include "ops/matmul/matmul.h"
 
@@ -176,15 +175,6 @@ ACLNN(RotaryPositionEmbeddingV2, (In, x), (In, cos), (In, sin), (int64_t, mode),
 ACLNN(RotaryPositionEmbeddingGrad, (In, dy), (In, cos), (In, sin), (MaybeIn, xOptional),
       (int64_t, mode), (Out, dxOut), (MaybeOut, dcosOut), (MaybeOut, dsinOut)) {
   store_gradients({dxOut, dcosOut, dsinOut}, dy, xOptional, cos, sin, pairing_from_code(mode));
-}
-
-GE_TYPE(RotaryMul) {
-  rotate_into(op.output(0), op.input(0), op.input(1), op.input(2), Pairing::Halves);
-}
-
-GE_TYPE(RotaryMulGrad) {
-  store_gradients({op.output(0), op.output(1), op.output(2)}, op.input(3), op.input(0), op.input(1),
-                  op.input(2), Pairing::Halves);
 }
 
 ACLNN(InterleaveRope, (In, x), (In, cos), (In, sin), (Out, out)) {

@@ -2,7 +2,7 @@
 
 #include <doctest/doctest.h>
 
-#include "graph/air/air.h"
+#include "graph/ge/import.h"
 #include "graph/io/wire.h"
 #include "graph/om/messages.h"
 #include "graph/run/compiled_graph.h"
@@ -67,7 +67,7 @@ std::string session_graph() {
 }
 
 Arrays compile_and_run(std::string_view bytes) {
-  CompiledGraph graph(air::import_source(air::read_source(bytes)));
+  CompiledGraph graph(ge::import_source(ge::read_source(bytes)));
   const Arrays inputs{floats({2, 2}, {1, 0, 2, 3})};
   graph.output_types(inputs);
   Arrays outputs;

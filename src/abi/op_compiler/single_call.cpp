@@ -1,0 +1,243 @@
+#include "abi/op_compiler/single_call.h"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+#include <variant>
+
+#include "abi/ascendcl/data_buffer.h"
+#include "abi/entry.h"
+#include "ops/formats/blocked.h"
+#include "ops/schema/op_call.h"
+#include "runtime/context.h"
+#include "runtime/stream.h"
+
+namespace uncanny::abi {
+namespace {
+
+using ops::Tensor;
+
+/// Plans keep only views of their arguments' names.
+std::string_view lasting_name(bool is_output, int position) {
+  static const auto* names = [] {
+    auto* table = new std::vector<std::string>;
+    for (int i = 0; i < 64; ++i) {
+      table->push_back(format("{} {}", i % 2 == 0 ? "input" : "output", i / 2));
+    }
+    return table;
+  }();
+  const size_t index = 2 * static_cast<size_t>(position) + (is_output ? 1 : 0);
+  if (index < names->size()) return (*names)[index];
+  return is_output ? "a later output" : "a later input";
+}
+
+/// One of the caller's tensors.
+struct Buffer {
+  bool is_blocked() const { return !ops::is_plain_format(description->storage_format); }
+
+  /// The storage, which must be plain, in the tensor's own order of axes.
+  Tensor plain_view() const {
+    const TensorDescription& tensor = *description;
+    if (tensor.storage_format == ACL_FORMAT_NDHWC && tensor.format == ACL_FORMAT_NCDHW) {
+      return storage.move_axis(-1, 1);
+    }
+    return storage.numel() == tensor.shape.product() ? storage.reshape(tensor.shape) : storage;
+  }
+
+  std::shared_ptr<TensorDescription> description;
+  Tensor storage;  ///< Not defined if it was left out.
+  const void* data = nullptr;
+  bool on_device = false;
+
+  // An input's.
+  Tensor plain;
+  ops::Array values;
+  bool is_written = false;
+};
+
+class SingleCall final : public ops::OpCall {
+ public:
+  SingleCall(const ops::OpType& type, const ops::Attributes& attributes, void* stream)
+      : OpCall(type, attributes, ops::rules::Enforcement::of_this_process()), stream_(stream) {}
+
+  std::shared_ptr<SingleOperatorTask> make_task(const Side& inputs, const Side& outputs) {
+    const ops::Plan::Scope scope(*plan_);
+    for (int i = 0; i < inputs.count; ++i) inputs_.push_back(declare(inputs, i, false));
+    for (int i = 0; i < outputs.count; ++i) outputs_.push_back(declare(outputs, i, true));
+    deliver(plan());
+    plan_->finish();
+    auto task = std::make_shared<SingleOperatorTask>(type.name, plan_, addresses_);
+    task->descriptions = descriptions_;
+    return task;
+  }
+
+  int input_count() const override { return static_cast<int>(inputs_.size()); }
+  bool has_input(int position) const override { return is_given(inputs_, position); }
+
+  ops::TensorType input_type(int position) override {
+    const Buffer& input = inputs_[position];
+    return {input.storage.dtype,
+            input.is_blocked() ? input.description->shape : input.plain_view().shape};
+  }
+
+  Tensor tensor(int position) override {
+    Buffer& input = inputs_[position];
+    if (input.plain.defined()) return input.plain;
+    const TensorDescription& described = *input.description;
+    return input.plain =
+               input.is_blocked()
+                   ? ops::from_blocked(input.storage, described.storage_format, described.shape)
+                   : input.plain_view();
+  }
+
+  Tensor writable(int position) override {
+    require(inputs_[position].on_device, "input {} is written to, so it must be on the device",
+            position);
+    inputs_[position].is_written = true;
+    return tensor(position);
+  }
+
+  const ops::Array& values(int position) override {
+    Buffer& input = inputs_[position];
+    require(!input.is_blocked(), "input {} must be in a plain format", position);
+    if (input.on_device) runtime::find_stream(stream_)->synchronize();
+    return input.values = ops::Array::borrow(input_type(position), input.data);
+  }
+
+  std::optional<ops::Scalar> known_number(int position) override {
+    if (inputs_[position].on_device || inputs_[position].storage.numel() != 1) return std::nullopt;
+    return values(position).item();
+  }
+
+  bool is_text(int position) const override {
+    return inputs_[position].description->dtype == ACL_STRING;
+  }
+
+  int output_count() const override { return static_cast<int>(outputs_.size()); }
+  bool wants_output(int position) const override { return is_given(outputs_, position); }
+
+  std::optional<DType> output_dtype(int position) const override {
+    return wants_output(position) ? std::optional(outputs_[position].storage.dtype) : std::nullopt;
+  }
+
+ private:
+  static bool is_given(const std::vector<Buffer>& side, int position) {
+    return position < std::ssize(side) && side[position].storage.defined();
+  }
+
+  Buffer declare(const Side& side, int position, bool is_output) {
+    const std::string_view name = lasting_name(is_output, position);
+    const auto tensor = find_handle<TensorDescription>(side.descriptions[position], name);
+    if (tensor->dtype == ACL_DT_UNDEFINED) return {};
+    const bool text = tensor->dtype == ACL_STRING && !is_output;
+    const DType dtype = text ? DType::UInt8 : dtype_from_code(tensor->dtype, name);
+    const DataBuffer buffer = tensor->constant && !is_output
+                                  ? DataBuffer{tensor->constant->data(), tensor->constant->size()}
+                                  : *find_handle<DataBuffer>(side.buffers[position], name);
+    const Dims shape = text ? Dims{static_cast<int64_t>(buffer.size)}
+                            : tensor->storage_shape.value_or(tensor->shape);
+    require(
+        shape.product() >= 0 && std::cmp_less_equal(shape.product(), buffer.size / size_of(dtype)),
+        "{} is {}{}, but its buffer holds {} bytes", name, dtype, shape, buffer.size);
+    if (shape.product() > 0) require_pointer(buffer.data, name);
+    if (!is_output && (tensor->on_host || tensor->constant)) {
+      return {tensor, ops::constant(buffer.data, shape, dtype), buffer.data, false};
+    }
+    const Tensor storage = plan_->add_argument(name, dtype, shape, contiguous_strides(shape));
+    ops::check_address(plan_->arguments().back(), buffer.data);
+    addresses_.push_back(buffer.data);
+    descriptions_.push_back(tensor);
+    return {tensor, storage, buffer.data, true};
+  }
+
+  /// Whether a result is an input that the body has updated, in the output's own memory.
+  bool is_in_place(const ops::Expr& value, const Buffer& output) const {
+    return value.node().kind == ops::Node::Kind::Load &&
+           std::ranges::any_of(inputs_, [&](const Buffer& input) {
+             return input.is_written && input.data == output.data &&
+                    input.plain.slot == value.node().tensor.slot;
+           });
+  }
+
+  void deliver(ops::Results results) {
+    for (int i = 0; i < output_count(); ++i) {
+      auto& result = results.each[i].value;
+      if (const auto* known = std::get_if<ops::Array>(&result)) result = ops::Expr(literal(*known));
+      auto* value = std::get_if<ops::Expr>(&result);
+      if (!wants_output(i) || (value != nullptr && is_in_place(*value, outputs_[i]))) {
+        result = {};
+      } else if (value != nullptr) {
+        // As on a card, the caller chooses an output's type.
+        *value = cast(*value, outputs_[i].storage.dtype);
+        // One output may be the memory of an input that another still has to read.
+        if (output_count() > 1 && !is_temporary(*value)) *value = eval(*value);
+      }
+    }
+    for (const Buffer& input : inputs_) {
+      if (!input.is_written || !input.is_blocked()) continue;
+      ops::store_blocked(input.storage, input.description->storage_format, input.plain);
+    }
+    for (int i = 0; i < output_count(); ++i) {
+      const auto& result = results.each[i].value;
+      if (const auto* value = std::get_if<ops::Expr>(&result)) store_in(outputs_[i], *value);
+      if (const auto* bounded = std::get_if<ops::Bounded>(&result)) {
+        store(outputs_[i].plain_view(), *bounded);
+      }
+    }
+  }
+
+  bool is_temporary(const ops::Expr& value) const {
+    return value.node().kind == ops::Node::Kind::Load &&
+           std::ranges::none_of(inputs_, [&](const Buffer& input) {
+             return input.storage.slot == value.node().tensor.slot;
+           });
+  }
+
+  static void store_in(const Buffer& output, const ops::Expr& value) {
+    if (!output.is_blocked()) return store(output.plain_view(), value);
+    const Tensor plain = ops::empty(output.description->shape, output.storage.dtype);
+    store(plain, value);
+    ops::store_blocked(output.storage, output.description->storage_format, plain);
+  }
+
+  void* stream_;
+  std::shared_ptr<ops::Plan> plan_ = std::make_shared<ops::Plan>();
+  std::vector<void*> addresses_;  ///< By argument of the plan, like the next.
+  std::vector<std::shared_ptr<TensorDescription>> descriptions_;
+  std::vector<Buffer> inputs_;
+  std::vector<Buffer> outputs_;
+};
+
+ops::Attributes with_list_lengths(const ops::OpType& type, ops::Attributes attributes,
+                                  const Side& inputs) {
+  std::vector<std::string> names;
+  for (int i = 0; i < inputs.count; ++i) {
+    names.push_back(
+        find_handle<TensorDescription>(inputs.descriptions[i], lasting_name(false, i))->name);
+  }
+  note_list_lengths(type, names, attributes);
+  return attributes;
+}
+
+}  // namespace
+
+void SingleOperatorTask::report_shape(int argument, const Dims& shape) const {
+  reported_shapes_[argument] = shape;
+}
+
+void SingleOperatorTask::update_descriptions() const {
+  for (const auto& [argument, shape] : reported_shapes_) descriptions[argument]->shape = shape;
+}
+
+std::shared_ptr<SingleOperatorTask> plan_single_call(const ops::OpType& type,
+                                                     const ops::Attributes& attributes,
+                                                     const Side& inputs, const Side& outputs,
+                                                     void* stream) {
+  if (std::ranges::none_of(type.inputs, &ops::Parameter::is_list)) {
+    return SingleCall(type, attributes, stream).make_task(inputs, outputs);
+  }
+  return SingleCall(type, with_list_lengths(type, attributes, inputs), stream)
+      .make_task(inputs, outputs);
+}
+
+}  // namespace uncanny::abi

@@ -1,0 +1,102 @@
+#include "graph/run/node_call.h"
+
+#include <variant>
+
+#include "ops/core/step.h"
+
+namespace uncanny::graph {
+namespace {
+
+/// An expression is computed in a wider type, but a node's result must be what its own type holds.
+ops::Expr rounded(const ops::Expr& value) {
+  const DType dtype = value.dtype();
+  if (dtype == DType::Bool || value.node().kind == ops::Node::Kind::Round) return value;
+  return cast(retype(value, ops::compute_type(dtype)), dtype);
+}
+
+}  // namespace
+
+NodeCall::NodeCall(Tracer& tracer, const Node& node, const ops::rules::Enforcement* enforcement)
+    : OpCall(node.declaration(), node.attributes, enforcement),
+      tracer_(tracer),
+      node_(node),
+      narrowed_inputs_(tracer.precision_.narrowed_inputs(type)) {}
+
+void NodeCall::define_outputs() {
+  const Ints& updates = attributes.integers(kUpdatesHint);
+  require(updates.size() <= node_.outputs.size(), "it has too few outputs");
+  const ops::Results results = plan();
+  for (int i = 0; i < output_count(); ++i) define(node_.outputs[i], results.each[i]);
+  for (size_t i = 0; i < updates.size(); ++i) {
+    require(updated_.contains(updates[i]), "it does not update its input {}", updates[i]);
+    define(node_.outputs[output_count() + i], updated_.at(updates[i]));
+  }
+}
+
+void NodeCall::define(ValueId output, const ops::Result& result) {
+  if (output == kAbsent) return;
+  if (const auto* bounded = std::get_if<ops::Bounded>(&result.value)) {
+    tracer_.traced_[output] = {.type = {bounded->values.dtype, {bounded->values.numel()}},
+                               .bounded = *bounded};
+  } else if (const auto* known = std::get_if<Array>(&result.value)) {
+    tracer_.traced_[output] = {known->type(), *known};
+  } else if (const auto* value = std::get_if<ops::Expr>(&result.value)) {
+    const Precision& precision = tracer_.precision_;
+    DType dtype = value->dtype();
+    if (precision.scope == Precision::Scope::Everywhere) {
+      if (dtype == DType::Float32) dtype = precision.narrow;
+    } else if (narrowed_any_ && dtype == precision.narrow) {
+      dtype = DType::Float32;
+    }
+    tracer_.define(output, cast(*value, dtype));
+  } else {
+    tracer_.define(output, ops::empty({0}, DType::Float32));
+  }
+}
+
+bool NodeCall::is_narrowed(int position) {
+  return position < narrowed_inputs_ && traced(position).type.dtype == DType::Float32;
+}
+
+Type NodeCall::input_type(int position) {
+  const Type& own = traced(position).type;
+  return {is_narrowed(position) ? tracer_.precision_.narrow : own.dtype, own.shape};
+}
+
+ops::Tensor NodeCall::tensor(int position) {
+  if (!is_narrowed(position)) return tracer_.tensor(node_.inputs[position]);
+  narrowed_any_ = true;
+  return tracer_.narrowed(node_.inputs[position]);
+}
+
+ops::Expr NodeCall::expr(int position) {
+  const Tracer::Traced& input = traced(position);
+  // An operand that is broadcast would be computed again for each use.
+  const bool is_broadcast = input.type.shape.product() < tracer_.largest_input_;
+  if (!input.lazy || is_narrowed(position) || is_broadcast) return tensor(position);
+  tracer_.chain_ += input.chain;
+  return rounded(*input.lazy);
+}
+
+ops::Tensor NodeCall::writable(int position) { return updated_[position] = eval(expr(position)); }
+
+std::optional<ops::Scalar> NodeCall::known_number(int position) {
+  const Array& known = traced(position).known;
+  return known && known.numel() == 1 ? std::optional(known.item()) : std::nullopt;
+}
+
+ops::Tensor NodeCall::literal(const Array& array) {
+  const bool narrows = narrowed_inputs_ > 0 && array.dtype == DType::Float32;
+  return tracer_.bound_.bind("an attribute",
+                             narrows ? saturated(array, tracer_.precision_.narrow) : array);
+}
+
+int NodeCall::output_count() const {
+  return static_cast<int>(node_.outputs.size() - attributes.integers(kUpdatesHint).size());
+}
+
+bool NodeCall::wants_output(int position) const {
+  return position < output_count() && node_.outputs[position] != kAbsent;
+}
+
+}  // namespace uncanny::graph
