@@ -92,8 +92,11 @@ DType result_type(std::initializer_list<Expr> operands) {
 }
 
 Expr cast(const Expr& value, DType dtype) {
-  const bool exact = promote(value.dtype(), dtype) == dtype &&
-                     (category_of(value.dtype()) == category_of(dtype) || !is_half(dtype));
+  // Promotion takes any integer to any floating type, though that may have too few bits for it.
+  const bool keeps_bits =
+      category_of(value.dtype()) == category_of(dtype) ||
+      (!is_half(dtype) && (!is_integer(value.dtype()) || size_of(value.dtype()) < 4));
+  const bool exact = promote(value.dtype(), dtype) == dtype && keeps_bits;
   return change_type(exact ? Node::Kind::Retype : Node::Kind::Round, value, dtype);
 }
 
