@@ -1,0 +1,10 @@
+import torch
+
+from . import case, randn
+
+a, b = randn(2, 3), randn(2, 1)
+case("ConcatD", [[a, b]], torch.cat([a, b], 1), concat_dim=1, N=2)
+case("Concat", [-1, [a.half(), b.half()]], torch.cat([a, b], 1).half(), N=2)
+case("ConcatV2", [[a, a], 0], torch.cat([a, a]), N=2)
+case("ConcatV2", [[a[0], a[1, 1]], 0], torch.cat([a[0], a[1, 1:2]]), N=2)
+case("Pack", [[a, -a]], torch.stack([a, -a], 1), axis=1, N=2)
