@@ -13,6 +13,9 @@ constexpr int kBias = 2;
 constexpr int kResidual = 3;
 
 constexpr std::string_view kActivationAttribute = "activation";
+/// Its choices.
+constexpr const char* kActivations =
+    "None Relu ClipByValue LeakyRelu Sigmoid Tanh Swish HardSwish Gelu GeluTanh";
 
 /// Adds to `fused` the attributes that stand for a node. False if no epilogue can do its work.
 bool describe_activation(const Graph& graph, const Node& node, Attributes& fused);

@@ -1,0 +1,105 @@
+"""The types that fusion makes, and AIPP."""
+
+import torch
+import torch.nn.functional as F
+
+from . import case, randint, randn
+
+ACTIVATIONS = {
+    "Relu": F.relu,
+    "ClipByValue": lambda x: x.clamp(-0.5, 0.25),
+    "LeakyRelu": lambda x: F.leaky_relu(x, 0.125),
+    "Sigmoid": torch.sigmoid,
+    "Tanh": torch.tanh,
+    "Swish": F.silu,
+    "HardSwish": F.hardswish,
+    "Gelu": F.gelu,
+    "GeluTanh": lambda x: F.gelu(x, approximate="tanh"),
+}
+PARAMETERS = {"activation_low": -0.5, "activation_high": 0.25, "activation_slope": 0.125}
+
+x, w, bias, residual = randn(1, 4, 6, 6), randn(2, 4, 3, 3), randn(2), randn(1, 2, 4, 4)
+a, b = randn(2, 3, 4), randn(4, 2)
+for name, function in ACTIVATIONS.items():
+    settings = {"activation": name, **PARAMETERS}
+    expected = function(F.conv2d(x, w, bias) + residual)
+    case("FusedConvolution", [x, w, bias, residual], expected, **settings)
+    case("FusedMatMul", [a, b, bias, a[..., :2]], function(a @ b + bias + a[..., :2]), **settings)
+
+grouped = F.conv2d(F.pad(x, (0, 2, 1, 1)), w[:, :2], None, (2, 1), dilation=(1, 2), groups=2)
+window = {"strides": [2, 1], "dilations": [1, 2], "pads": [1, 0, 1, 2]}
+case("FusedConvolution", [x, w[:, :2]], grouped, group=2, **window)
+for mode, amounts in {"VALID": (0, 0), "SAME_UPPER": (0, 1), "SAME_LOWER": (1, 0)}.items():
+    expected = F.conv2d(F.pad(x, amounts * 2), w, stride=2)
+    case("FusedConvolution", [x, w], expected, auto_pad=mode, strides=[2, 2])
+case("FusedConvolution", [x, w], F.conv2d(x, w), _algorithm="winograd2")
+wider = randn(3, 2, 4, 4)
+case("FusedConvolution", [x, w, bias, wider], F.conv2d(x, w, bias) + wider)
+
+case("FusedMatMul", [a.half(), b.half()], (a.half().float() @ b.half().float()).half())
+case("FusedMatMul", [a.mT, b.T], a @ b, transpose_x1=True, transpose_x2=True)
+case("FusedMatMul", [a[0], b, bias], a[0] @ b / 2 + 2 * bias, alpha=0.5, beta=2.0, no_batches=True)
+case("FusedMatMul", [a[0], b, None, a[..., :2]], a[0] @ b + a[..., :2])
+
+scale, shift = randn(3, 4), randn(3, 4)
+normalised = torch.native_layer_norm(a, (3, 4), scale, shift, 0.5)
+case("FusedLayerNorm", [a, scale, shift], normalised, axis=1, epsilon=0.5)
+case("FusedLayerNorm", [a, scale, shift], F.layer_norm(a, (4,)) * scale + shift)
+case("FusedLayerNorm", [a.half()], F.layer_norm(a.half().float(), (4,)).half())
+
+gate, branch, scale, shift = randn(2, 1, 4), randn(2, 3, 4), randn(2, 1, 4), randn(2, 1, 4)
+total = a + gate * branch
+expected = [F.layer_norm(total, (4,), eps=0.5) * (1 + scale) + shift, total]
+case("GatedLayerNorm", [a, gate, branch, scale, shift], expected, epsilon=0.5)
+case("GatedLayerNorm", [a, branch, gate, scale, shift], expected, epsilon=0.5)
+
+query, keys, value, mask = randn(2, 3, 4), randn(2, 4, 5), randn(2, 5, 4), randn(3, 5)
+mask[1] = -torch.inf
+weights = (query @ keys / 2 + mask).softmax(-1)
+case("SoftmaxAttention", [query, keys, value, mask], weights @ value, scale=0.5)
+for rule in ("zero", "zero_if_hidden"):
+    expected = weights.nan_to_num() @ value
+    case("SoftmaxAttention", [query, keys, value, mask], expected, scale=0.5, undefined_rows=rule)
+
+picture = randint(0, 256, 1, 4, 4, 4, dtype=torch.uint8)
+levels = picture.float()
+whole = {"crop": [0, 0, 4, 4], "mean": [0.0] * 3, "scale": [1.0] * 3}
+cropped = (levels[:, 1:3, 2:, :3].flip(3) - torch.tensor([1, 2, 3])) * torch.tensor([0.5, 1, 2])
+case(
+    "Aipp",
+    [picture[..., :3]],
+    F.pad(cropped.movedim(3, 1), (0, 2, 1, 0), value=7),
+    rbuv_swap_switch=True,
+    crop=[1, 2, 2, 2],
+    mean=[1.0, 2.0, 3.0],
+    scale=[0.5, 1.0, 2.0],
+    pads=[1, 0, 0, 2],
+    padding_value=7.0,
+)
+case(
+    "Aipp",
+    [picture],
+    levels[..., 1:].half(),
+    input_format="XRGB8888_U8",
+    ax_swap_switch=True,
+    channels_last=True,
+    dst_type=torch.float16,
+    **whole,
+)
+grey = whole | {"mean": [0.0], "scale": [1.0]}
+case("Aipp", [picture[..., :1]], levels[..., :1].movedim(3, 1), input_format="YUV400_U8", **grey)
+
+planes = randint(0, 256, 1, 6, 4, 1, dtype=torch.uint8)
+chroma = planes[:, 4:].reshape(1, 2, 2, 2).repeat_interleave(2, 1).repeat_interleave(2, 2)
+yuv = torch.cat([planes[:, :4], chroma], 3) - torch.tensor([16, 128, 128])
+matrix = torch.tensor([[298, 0, 409], [298, -100, -208], [298, 516, 0]])
+case(
+    "Aipp",
+    [planes],
+    (yuv @ matrix.T // 256 + torch.tensor([1, 2, 3])).clamp(0, 255).movedim(3, 1).float(),
+    input_format="YUV420SP_U8",
+    matrix=matrix.flatten().tolist(),
+    input_bias=[16, 128, 128],
+    output_bias=[1, 2, 3],
+    **whole,
+)
