@@ -1,43 +1,14 @@
 // Batch normalisation, whole and in the pieces that SyncBatchNorm puts collectives between.
 
+#include "ops/normalization/batch_norm.h"
+
 #include "ops/aclnn/entry.h"
-#include "ops/normalization/passes.h"
 
 namespace uncanny::ops {
 namespace {
 
-Tensor gradient_by_channel(const Tensor& grad, const Tensor& x) {
-  require_shape(grad, x.shape);
-  return by_channel(grad);
-}
-
-/// An argument with one value for each channel of x, in the compute type.
-Expr channel_values(const Tensor& values, const Tensor& x, double absent) {
-  return retype(values_or(values, {x.size(1)}, absent), compute_type(x.dtype));
-}
-
-int64_t count_per_channel(const Tensor& x) { return x.shape.with(1, 1).product(); }
-
-Tensor apply_statistics(const Tensor& x, const Tensor& weight, const Tensor& bias,
-                        const Tensor& centre, const Tensor& rstd) {
-  const Tensor channels = by_channel(x);
-  return map_channels(channels, channel_values(centre, x, 0),
-                      channel_values(rstd, x, 1) * channel_values(weight, x, 1),
-                      channel_values(bias, x, 0))
-      .reshape(x.shape);
-}
-
-/// Statistics that were left out are those of a fresh layer.
-Tensor running_rstd(const Tensor& x, const Tensor& variance, double epsilon) {
-  require_rank(x, 2, Dims::kCapacity);
-  const Tensor rstd = empty({x.size(1)}, compute_type(floating_type(x.dtype)));
-  assign(rstd, rsqrt(channel_values(variance, x, 1) + epsilon));
-  return rstd;
-}
-
 void move_towards(const Tensor& running, const Expr& latest, double momentum) {
-  if (!running.defined()) return;
-  store(running, values_shaped(running, latest.shape()) * (1 - momentum) + latest * momentum);
+  if (running.defined()) store(running, moved_towards(running, latest, momentum));
 }
 
 /// The running variance is the unbiased one.
@@ -59,11 +30,60 @@ Tensor count_column(const Tensor& counts, const Tensor& statistics) {
 
 }  // namespace
 
+Expr channel_values(const Tensor& values, const Tensor& x, double absent) {
+  return retype(values_or(values, {x.size(1)}, absent), compute_type(x.dtype));
+}
+
+Tensor gradient_by_channel(const Tensor& grad, const Tensor& x) {
+  require_shape(grad, x.shape);
+  return by_channel(grad);
+}
+
+Tensor channel_rstd(const Tensor& x, const Tensor& variance, double epsilon) {
+  require_rank(x, 2, Dims::kCapacity);
+  const Tensor rstd = empty({x.size(1)}, compute_type(floating_type(x.dtype)));
+  assign(rstd, rsqrt(channel_values(variance, x, 1) + epsilon));
+  return rstd;
+}
+
+Tensor apply_statistics(const Tensor& x, const Tensor& weight, const Tensor& bias,
+                        const Tensor& centre, const Tensor& rstd) {
+  const Tensor channels = by_channel(x);
+  return map_channels(channels, channel_values(centre, x, 0),
+                      channel_values(rstd, x, 1) * channel_values(weight, x, 1),
+                      channel_values(bias, x, 0))
+      .reshape(x.shape);
+}
+
+Expr moved_towards(const Tensor& running, const Expr& latest, double momentum) {
+  return values_shaped(running, latest.shape()) * (1 - momentum) + latest * momentum;
+}
+
+Expr share_of_average(const Expr& values, const Expr& counts, const Expr& total_count) {
+  return where(counts > 0, values * counts, 0) / total_count;
+}
+
+Expr variance_around(const Expr& centre, const Expr& means, const Expr& rstds, double epsilon) {
+  return 1 / square(retype(rstds, DType::Float64)) - epsilon + square(means - centre);
+}
+
+Normalized gather_sums(const Tensor& sums, const Tensor& square_sums, const Tensor& counts,
+                       const Tensor& running_mean, const Tensor& running_variance, double momentum,
+                       double epsilon) {
+  const Tensor count = sum(count_column(counts, sums), {0});
+  require_shape(square_sums, sums.shape);
+  const Tensor centre = eval(sum(sums, {0}) / count);
+  const Tensor variance = eval(sum(square_sums, {0}) / count - square(centre));
+  update_running(running_mean, running_variance, {centre, variance}, count, momentum);
+  return {{}, centre, eval(rsqrt(variance + epsilon)), variance};
+}
+
 Normalized batch_norm(const Tensor& x, const Tensor& weight, const Tensor& bias, const Tensor& mean,
                       const Tensor& variance, double epsilon) {
-  const Tensor rstd = running_rstd(x, variance, epsilon);
+  const Tensor rstd = channel_rstd(x, variance, epsilon);
   const Tensor centre = mean.defined() ? mean : zeros(rstd.shape, rstd.dtype);
-  return {apply_statistics(x, weight, bias, centre, rstd), dense(centre, rstd.dtype), rstd};
+  return {apply_statistics(x, weight, bias, centre, rstd), dense(centre, rstd.dtype), rstd,
+          variance};
 }
 
 Normalized batch_norm_training(const Tensor& x, const Tensor& weight, const Tensor& bias,
@@ -75,7 +95,7 @@ Normalized batch_norm_training(const Tensor& x, const Tensor& weight, const Tens
   if (x.numel() > 0) {
     update_running(running_mean, running_variance, moments, count_per_channel(x), momentum);
   }
-  return {y, moments.mean, rstd};
+  return {y, moments.mean, rstd, moments.variance};
 }
 
 NormGradients batch_norm_backward(const Tensor& grad, const Tensor& x, const Tensor& weight,
@@ -113,7 +133,7 @@ ACLNN(BatchNormBackward, (In, gradOut), (In, input), (MaybeIn, weight), (MaybeIn
       (MaybeOut, gradBias)) {
   require(!training || (saveMean.defined() && saveInvstd.defined()),
           "saveMean and saveInvstd are needed in training, but one is null");
-  const Tensor rstd = training ? saveInvstd : running_rstd(input, runningVar, eps);
+  const Tensor rstd = training ? saveInvstd : channel_rstd(input, runningVar, eps);
   store_masked({gradInput, gradWeight, gradBias},
                batch_norm_backward(gradOut, input, weight, training ? saveMean : runningMean, rstd,
                                    training),
@@ -144,13 +164,9 @@ ACLNN(BatchNormGatherStatsWithCounts, (In, input), (In, mean), (In, invstd),
   const Tensor weights = count_column(counts, mean);
   require_shape(invstd, mean.shape);
   const Tensor count = sum(weights, {0});
-  // A device with an empty batch has no statistics.
-  const auto average = [&](const Expr& value) {
-    return eval(sum(where(weights > 0, value * weights, 0), {0}) / count);
-  };
-  const Tensor centre = average(mean);
-  const Expr own_variance = 1 / square(retype(invstd, DType::Float64)) - eps;
-  const Tensor variance = average(own_variance + square(mean - centre));
+  const Tensor centre = sum(share_of_average(mean, weights, count), {0});
+  const Tensor variance =
+      sum(share_of_average(variance_around(centre, mean, invstd, eps), weights, count), {0});
   update_running(runningMean, runningVar, {centre, variance}, count, momentum);
   store(meanAll, centre);
   store(invstdAll, rsqrt(variance + eps));
@@ -159,13 +175,10 @@ ACLNN(BatchNormGatherStatsWithCounts, (In, input), (In, mean), (In, invstd),
 ACLNN(SyncBatchNormGatherStats, (In, totalSum), (In, totalSquareSum), (In, sampleCount),
       (InOut, mean), (InOut, variance), (float, momentum), (float, eps), (Out, batchMean),
       (Out, batchInvstd)) {
-  const Tensor count = sum(count_column(sampleCount, totalSum), {0});
-  require_shape(totalSquareSum, totalSum.shape);
-  const Tensor centre = eval(sum(totalSum, {0}) / count);
-  const Tensor spread = eval(sum(totalSquareSum, {0}) / count - square(centre));
-  update_running(mean, variance, {centre, spread}, count, momentum);
-  store(batchMean, centre);
-  store(batchInvstd, rsqrt(spread + eps));
+  const Normalized all =
+      gather_sums(totalSum, totalSquareSum, sampleCount, mean, variance, momentum, eps);
+  store(batchMean, all.mean);
+  store(batchInvstd, all.rstd);
 }
 
 ACLNN(BatchNormReduceBackward, (In, gradOut), (In, input), (In, mean), (In, invstd),

@@ -29,7 +29,7 @@ Normalized normalize_groups(const Tensor& grouped, const ChannelMoments& moments
   return {map_channels(grouped, moments.mean.unsqueeze(-1),
                        rstd.unsqueeze(-1) * values_or(weight, channels, 1),
                        values_or(bias, channels, 0)),
-          moments.mean, rstd};
+          moments.mean, rstd, moments.variance};
 }
 
 /// Refuses x unless the sizes that come with it describe it.

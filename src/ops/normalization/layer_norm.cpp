@@ -1,9 +1,10 @@
 // Normalisation over the last axes: layer norm, RMS norm, and their forms with a residual sum.
 
+#include "ops/normalization/layer_norm.h"
+
 #include "base/integer_math.h"
 #include "kernels/normalization/normalization.h"
 #include "ops/aclnn/entry.h"
-#include "ops/normalization/passes.h"
 
 namespace uncanny::ops {
 namespace {
@@ -111,18 +112,6 @@ NormGradients differentiate_by_kernel(const kernels::Rows& rows, const Tensor& d
   return {dx, sums.select(0, 0), sums.select(0, 1)};
 }
 
-/// The number of axes in `shape`, which x must end in.
-int64_t trailing_axes(const Tensor& x, const Dims& shape, std::string_view shape_name) {
-  require(shape.size() <= x.rank() && x.shape.slice(x.rank() - shape.size()) == shape,
-          "{} has shape {}, which does not end in {}, given by {}", name_of(x), x.shape, shape,
-          shape_name);
-  return shape.size();
-}
-
-int64_t trailing_axes(const Tensor& x, const Tensor& gamma) {
-  return trailing_axes(x, gamma.shape, name_of(gamma));
-}
-
 void store_normalized(const Normalized& outs, const Normalized& result) {
   store(outs.output, result.output);
   if (outs.mean.defined()) store(outs.mean, result.mean);
@@ -136,8 +125,20 @@ Normalized layer_norm_over(const Tensor& x, const Dims& shape, const Tensor& wei
   return layer_norm(x, trailing_axes(x, shape, "normalizedShape"), weight, bias, epsilon);
 }
 
-/// x1 * alpha + x2 in the compute type, so that statistics see the unrounded sum.
-Tensor residual_sum(const Tensor& x1, const Tensor& x2, double alpha = 1) {
+}  // namespace
+
+int64_t trailing_axes(const Tensor& x, const Dims& shape, std::string_view shape_name) {
+  require(shape.size() <= x.rank() && x.shape.slice(x.rank() - shape.size()) == shape,
+          "{} has shape {}, which does not end in {}, given by {}", name_of(x), x.shape, shape,
+          shape_name);
+  return shape.size();
+}
+
+int64_t trailing_axes(const Tensor& x, const Tensor& gamma) {
+  return trailing_axes(x, gamma.shape, name_of(gamma));
+}
+
+Tensor residual_sum(const Tensor& x1, const Tensor& x2, double alpha) {
   require_floating(x1);
   require_floating(x2);
   require_shape(x2, x1.shape);
@@ -145,12 +146,14 @@ Tensor residual_sum(const Tensor& x1, const Tensor& x2, double alpha = 1) {
   return eval(total, compute_type(total.dtype()));
 }
 
-struct AddedAndNormalized {
-  Tensor total;
-  Normalized normalized;
-};
+AddedAndNormalized add_layer_norm(const Tensor& x1, const Tensor& x2, const Tensor& bias,
+                                  const Tensor& gamma, const Tensor& beta, double epsilon) {
+  const int64_t axes = trailing_axes(x1, gamma);
+  Tensor total = residual_sum(x1, x2);
+  if (bias.defined()) total = residual_sum(total, bias.expand(total.shape));
+  return {total, layer_norm(total, axes, gamma, beta, epsilon)};
+}
 
-/// Here the sum is rounded first, since it is the next layer's input and the gradient's.
 AddedAndNormalized add_rms_norm(const Tensor& x1, const Tensor& x2, const Tensor& gamma,
                                 double epsilon) {
   require_floating(x1);
@@ -159,8 +162,6 @@ AddedAndNormalized add_rms_norm(const Tensor& x1, const Tensor& x2, const Tensor
   const Tensor total = eval(x1 + x2);
   return {total, rms_norm(total, axes, gamma, epsilon)};
 }
-
-}  // namespace
 
 Normalized layer_norm(const Tensor& x, int64_t axes, const Tensor& weight, const Tensor& bias,
                       double epsilon) {
@@ -213,10 +214,8 @@ ACLNN(LayerNormBackward, (In, gradOut), (In, input), (DimList, normalizedShape),
 ACLNN(AddLayerNorm, (In, x1), (In, x2), (In, gamma), (In, beta), (MaybeIn, bias), (double, epsilon),
       (bool, additionalOutput), (Out, yOut), (MaybeOut, meanOut), (MaybeOut, rstdOut),
       (MaybeOut, xOut)) {
-  const int64_t axes = trailing_axes(x1, gamma);
-  Tensor total = residual_sum(x1, x2);
-  if (bias.defined()) total = residual_sum(total, bias.expand(total.shape));
-  store_normalized({yOut, meanOut, rstdOut}, layer_norm(total, axes, gamma, beta, epsilon));
+  const auto [total, normalized] = add_layer_norm(x1, x2, bias, gamma, beta, epsilon);
+  store_normalized({yOut, meanOut, rstdOut}, normalized);
   if (additionalOutput) store(xOut, total);
 }
 

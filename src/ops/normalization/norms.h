@@ -8,8 +8,9 @@ namespace uncanny::ops {
 /// `output` is contiguous and of the input's type; the statistics are of its compute type.
 struct Normalized {
   Tensor output;
-  Tensor mean;  ///< Left out by RMS norm.
-  Tensor rstd;  ///< 1 / sqrt(variance + epsilon).
+  Tensor mean;      ///< Left out by RMS norm.
+  Tensor rstd;      ///< 1 / sqrt(variance + epsilon).
+  Tensor variance;  ///< Biased. Only group norm and batch norm give it.
 };
 
 struct NormGradients {

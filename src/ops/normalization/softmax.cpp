@@ -71,19 +71,6 @@ Expr hidden_scores(const Tensor& scores, const Tensor& mask, bool causal) {
   return truth(mask.expand(scores.shape));
 }
 
-Tensor masked_softmax(const Tensor& x, const Tensor& mask, double scale, bool causal) {
-  // Finite, as on a card, so that a row with nothing visible is uniform and not NaN.
-  constexpr double kHiddenScore = -10000;
-  require_floating(x);
-  const Expr scores = where(hidden_scores(x, mask, causal), kHiddenScore, x * scale);
-  return softmax(eval(scores, compute_type(x.dtype)), -1);
-}
-
-Expr masked_softmax_backward(const Tensor& grad, const Tensor& y, const Tensor& mask, double scale,
-                             bool causal) {
-  return where(hidden_scores(y, mask, causal), 0, softmax_backward(grad, y, -1) * scale);
-}
-
 }  // namespace
 
 Tensor softmax(const Tensor& x, int64_t axis) { return forward(x, axis, SoftmaxForm::Plain); }
@@ -98,6 +85,31 @@ Tensor softmax_backward(const Tensor& grad, const Tensor& y, int64_t axis) {
 
 Tensor log_softmax_backward(const Tensor& grad, const Tensor& y, int64_t axis) {
   return backward(grad, y, axis, SoftmaxForm::Logarithmic);
+}
+
+Tensor masked_softmax(const Tensor& x, const Tensor& mask, double scale, bool causal) {
+  // Finite, as on a card, so that a row with nothing visible is uniform and not NaN.
+  constexpr double kHiddenScore = -10000;
+  require_floating(x);
+  const Expr scores = where(hidden_scores(x, mask, causal), kHiddenScore, x * scale);
+  return softmax(eval(scores, compute_type(x.dtype)), -1);
+}
+
+Expr masked_softmax_backward(const Tensor& grad, const Tensor& y, const Tensor& mask, double scale,
+                             bool causal) {
+  return where(hidden_scores(y, mask, causal), 0, softmax_backward(grad, y, -1) * scale);
+}
+
+Tensor window_softmax(const Tensor& x, const Tensor& window_mask, const Tensor& bias,
+                      double scale) {
+  require_floating(x);
+  require_rank(x, 4, 5);
+  const Dims matrix = x.shape.slice(-2);
+  const Tensor mask = window_mask.defined() ? window_mask.reshape(join({-1, 1}, matrix)) : Tensor{};
+  const Tensor scores = x.reshape(join({-1, mask.defined() ? mask.size(0) : 1}, x.shape.slice(-3)));
+  const Expr biased = scores * scale + bias.reshape(x.shape.slice(-3));
+  const Tensor total = eval(mask.defined() ? biased + mask : biased, compute_type(x.dtype));
+  return softmax(total, -1).reshape(x.shape);
 }
 
 ACLNN(Softmax, (In, self), (int64_t, dim), (Out, out)) {
@@ -126,18 +138,9 @@ ACLNN(ScaledMaskedSoftmaxBackward, (In, gradOutput), (In, y), (MaybeIn, mask), (
   store(out, masked_softmax_backward(gradOutput, y, mask, scale, fixedTriuMask));
 }
 
-// x is [batch, windows, heads, queries, keys], perhaps with the first two merged. The mask has one
-// matrix for each window, and the bias one for each head.
 ACLNN(MaskedSoftmaxWithRelPosBias, (In, x), (MaybeIn, attenMask), (In, relativePosBias),
       (double, scaleValue), (int64_t, innerPrecisionMode), (Out, out)) {
-  require_floating(x);
-  require_rank(x, 4, 5);
-  const Dims matrix = x.shape.slice(-2);
-  const Tensor mask = attenMask.defined() ? attenMask.reshape(join({-1, 1}, matrix)) : Tensor{};
-  const Tensor scores = x.reshape(join({-1, mask.defined() ? mask.size(0) : 1}, x.shape.slice(-3)));
-  const Expr biased = scores * scaleValue + relativePosBias.reshape(x.shape.slice(-3));
-  const Tensor total = eval(mask.defined() ? biased + mask : biased, compute_type(x.dtype));
-  store(out, softmax(total, -1).reshape(x.shape));
+  store(out, window_softmax(x, attenMask, relativePosBias, scaleValue));
 }
 
 }  // namespace uncanny::ops

@@ -55,4 +55,7 @@ Moments moments(const Expr& value, const Dims& axes, int64_t correction, Keep ke
 Tensor cumsum(const Tensor& input, int64_t axis, DType dtype);
 Tensor cumprod(const Tensor& input, int64_t axis, DType dtype);
 
+/// The extreme so far at each element, and the position at which it last occurred.
+Ranked running_extreme(const Tensor& input, int64_t axis, Extreme which);
+
 }  // namespace uncanny::ops

@@ -144,6 +144,8 @@ Tensor ordered_lines(const Tensor& input, int64_t axis) {
   return dense(input).around(axis);
 }
 
+}  // namespace
+
 Ranked running_extreme(const Tensor& input, int64_t axis, Extreme which) {
   const Tensor x = ordered_lines(input, axis);
   const Tensor best = empty(input.shape, compute_type(input.dtype));
@@ -161,8 +163,6 @@ Ranked running_extreme(const Tensor& input, int64_t axis, Extreme which) {
   });
   return {dense(best, input.dtype), indices};
 }
-
-}  // namespace
 
 void require_ordered(const Tensor& input) {
   require(!is_complex(input.dtype), "{} is {}, which has no order", name_of(input), input.dtype);
