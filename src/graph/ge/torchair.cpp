@@ -89,6 +89,14 @@ void make_gelu_exact(std::vector<Op>& ops) {
   }
 }
 
+/// A view of another element type scales the last axis. Bitcast alone would add or remove one.
+void keep_viewed_ranks(std::vector<Op>& ops) {
+  for (Op& op : ops) {
+    if (op.type == "Bitcast" && stands_for(op, "aten.view.dtype"))
+      op.attributes.set_integer("keep_dim", 1);
+  }
+}
+
 /// BatchNormV3 gives the running statistics and then the batch's. torchair, which passes copies of
 /// the running ones, takes the outputs in PyTorch's order, which is the other way round.
 void swap_batch_statistics(std::vector<Op>& ops) {
@@ -164,6 +172,7 @@ void unround_ranges(std::vector<Op>& ops) {
 void restore_pytorch_meaning(std::vector<Op>& ops) {
   sum_product_gradients(ops);
   make_gelu_exact(ops);
+  keep_viewed_ranks(ops);
   swap_batch_statistics(ops);
   unround_ranges(ops);
 }

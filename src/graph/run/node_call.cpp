@@ -14,6 +14,11 @@ ops::Expr rounded(const ops::Expr& value) {
   return cast(retype(value, ops::compute_type(dtype)), dtype);
 }
 
+/// Whether the type makes a list of results. With lazy inputs, each comes from members of its own.
+bool is_over_lists(const ops::OpType& type) {
+  return !type.outputs.empty() && type.outputs.front().is_list;
+}
+
 }  // namespace
 
 NodeCall::NodeCall(Tracer& tracer, const Node& node, const ops::rules::Enforcement* enforcement)
@@ -26,6 +31,7 @@ void NodeCall::define_outputs() {
   const Ints& updates = attributes.integers(kUpdatesHint);
   require(updates.size() <= node_.outputs.size(), "it has too few outputs");
   const ops::Results results = plan();
+  if (is_over_lists(type) && output_count() > 0) tracer_.chain_ /= output_count();
   for (int i = 0; i < output_count(); ++i) define(node_.outputs[i], results.each[i]);
   for (size_t i = 0; i < updates.size(); ++i) {
     require(updated_.contains(updates[i]), "it does not update its input {}", updates[i]);
@@ -72,7 +78,8 @@ ops::Tensor NodeCall::tensor(int position) {
 ops::Expr NodeCall::expr(int position) {
   const Tracer::Traced& input = traced(position);
   // An operand that is broadcast would be computed again for each use.
-  const bool is_broadcast = input.type.shape.product() < tracer_.largest_input_;
+  const bool is_broadcast =
+      !is_over_lists(type) && input.type.shape.product() < tracer_.largest_input_;
   if (!input.lazy || is_narrowed(position) || is_broadcast) return tensor(position);
   tracer_.chain_ += input.chain;
   return rounded(*input.lazy);

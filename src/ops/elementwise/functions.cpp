@@ -49,16 +49,22 @@ Expr sinc(const Expr& x) {
   return where(x == 0, 1, sin(angle) / angle);
 }
 
+Expr real_part(const Expr& x) {
+  if (!is_complex(x.dtype())) return x;
+  return apply(primitive<Complex>("real", [](Complex z) { return z.real(); }), Yields::Real, {x});
+}
+
+}  // namespace
+
+Expr reciprocal(const Expr& x) { return 1 / x; }
+
+Expr frac(const Expr& x) { return x - trunc(x); }
+
 Expr round_to_decimals(const Expr& x, int64_t decimals) {
   if (decimals == 0) return round(x);
   require(is_floating(x.dtype()), "round with decimals not implemented for {}", x.dtype());
   const double scale = std::pow(10.0, std::abs(static_cast<double>(decimals)));
   return decimals > 0 ? round(x * scale) / scale : round(x / scale) * scale;
-}
-
-Expr real_part(const Expr& x) {
-  if (!is_complex(x.dtype())) return x;
-  return apply(primitive<Complex>("real", [](Complex z) { return z.real(); }), Yields::Real, {x});
 }
 
 Expr angle(const Expr& x) {
@@ -69,12 +75,6 @@ Expr angle(const Expr& x) {
   const Expr real = retype(x, floating_type(x.dtype()));
   return where(is_nan(real), real, retype(real < 0, real.dtype()) * pi);
 }
-
-}  // namespace
-
-Expr reciprocal(const Expr& x) { return 1 / x; }
-
-Expr frac(const Expr& x) { return x - trunc(x); }
 
 Expr exp2(const Expr& x) {
   if (is_complex(x.dtype())) return exp(x * ln2);
@@ -148,11 +148,19 @@ Expr xlogy(const Expr& x, const Expr& y) {
   return where(logical_and(real_x == 0, logical_not(is_nan(real_y))), 0, real_x * log(real_y));
 }
 
-Expr log_add_exp(const Expr& a, const Expr& b) {
+Expr log_add_exp(const Expr& a, const Expr& b, double log_base) {
   const Expr x = floating_with(a, b);
   const Expr y = floating_with(b, a);
   // Equal infinities have no difference.
-  return maximum(x, y) + log1p(exp(where(x == y, 0, -abs(x - y))));
+  const Expr excess = log1p(exp(where(x == y, 0, abs(x - y) * -log_base)));
+  return maximum(x, y) + (log_base == 1 ? excess : excess / log_base);
+}
+
+Expr logit(const Expr& probability, double eps) {
+  const DType dtype = floating_type(probability.dtype());
+  const Expr x = retype(probability, compute_type(dtype));
+  const Expr p = eps < 0 ? x : where(x < eps, eps, minimum(x, 1 - eps));
+  return retype(log(p / (1 - p)), dtype);
 }
 
 Expr make_complex(const Expr& real, const Expr& imag) {
@@ -199,17 +207,10 @@ ACLNN(XLogYScalarSelf, (Number, self), (In, other), (Out, out)) { store(out, xlo
 ACLNN(LogAddExp, (In, self), (In, other), (Out, out)) { store(out, log_add_exp(self, other)); }
 
 ACLNN(LogAddExp2, (In, self), (In, other), (Out, out)) {
-  const Expr x = floating_with(self, other);
-  const Expr y = floating_with(other, self);
-  store(out, maximum(x, y) + log1p(exp(where(x == y, 0, abs(x - y) * -ln2))) / ln2);
+  store(out, log_add_exp(self, other, ln2));
 }
 
-// A negative eps stands for none.
-ACLNN(Logit, (In, self), (double, eps), (Out, out)) {
-  const Expr x = retype(self, compute_type(floating_type(self.dtype)));
-  const Expr p = eps < 0 ? x : where(x < eps, eps, minimum(x, 1 - eps));
-  store(out, log(p / (1 - p)));
-}
+ACLNN(Logit, (In, self), (double, eps), (Out, out)) { store(out, logit(self, eps)); }
 
 ACLNN(LogitGrad, (In, self), (In, gradOutput), (double, eps), (Out, gradInput)) {
   const Expr x = retype(self, compute_type(self.dtype));

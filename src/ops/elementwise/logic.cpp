@@ -2,6 +2,7 @@
 
 #include "ops/elementwise/logic.h"
 
+#include <bit>
 #include <limits>
 #include <numeric>
 
@@ -42,10 +43,6 @@ void fill_where(const Tensor& target, const Tensor& mask, const Expr& value) {
   assign(target, where(mask, cast(value, target.dtype), target));
 }
 
-Expr replace_non_finite(const Expr& x, double nan, double highest, double lowest) {
-  return where(is_nan(x), nan, where(x == kInfinity, highest, where(x == -kInfinity, lowest, x)));
-}
-
 void store_finite(const Tensor& out, const Tensor& x, double nan, double highest, double lowest) {
   if (is_complex(x.dtype)) {
     require_dtype(out, {x.dtype});
@@ -60,6 +57,20 @@ void store_finite(const Tensor& out, const Tensor& x, double nan, double highest
 // Only an infinity or NaN fails to cancel itself.
 // NOLINTNEXTLINE(misc-redundant-expression)
 Expr is_finite(const Expr& x) { return x - x == 0; }
+
+Expr is_close(const Expr& a, const Expr& b, double rtol, double atol, bool equal_nan) {
+  require(rtol >= 0, "rtol must be greater than or equal to zero, but got {}", rtol);
+  require(atol >= 0, "atol must be greater than or equal to zero, but got {}", atol);
+  const DType dtype = floating_type(result_type({a, b}));
+  const Expr error = abs(retype(a, dtype) - retype(b, dtype));
+  const Expr allowed = atol + abs(rtol * retype(b, dtype));
+  const Expr close = logical_or(a == b, logical_and(is_finite(error), error <= allowed));
+  return equal_nan ? logical_or(close, logical_and(is_nan(a), is_nan(b))) : close;
+}
+
+Expr replace_non_finite(const Expr& x, double nan, double highest, double lowest) {
+  return where(is_nan(x), nan, where(x == kInfinity, highest, where(x == -kInfinity, lowest, x)));
+}
 
 Expr logical_xor(const Expr& a, const Expr& b) { return truth(a) != truth(b); }
 
@@ -96,6 +107,19 @@ Expr shift_right(const Expr& x, const Expr& count) {
   return integer_function("rshift", shift, x, count);
 }
 
+Expr lcm(const Expr& a, const Expr& b) {
+  // Unsigned, so that overflow wraps.
+  const auto multiple = [](int64_t x, int64_t y) {
+    return x == 0 ? 0 : magnitude(x) / std::gcd(magnitude(x), magnitude(y)) * magnitude(y);
+  };
+  return integer_function("lcm", multiple, a, b);
+}
+
+Expr count_set_bits(const Expr& x) {
+  const auto count = [](uint64_t bits, int64_t unused) { return std::popcount(bits << unused); };
+  return integer_function("popcount", count, x, 64 - 8 * size_of(x.dtype()));
+}
+
 BINARY_OPERATOR(EqTensor, EqScalar, operator==)
 BINARY_OPERATOR(NeTensor, NeScalar, operator!=)
 BINARY_OPERATOR(LtTensor, LtScalar, operator<)
@@ -118,13 +142,7 @@ ACLNN(Signbit, (In, self), (Out, out)) { store(out, copy_sign(1, self) < 0); }
 
 ACLNN(IsClose, (In, self), (In, other), (double, rtol), (double, atol), (bool, equalNan),
       (Out, out)) {
-  require(rtol >= 0, "rtol must be greater than or equal to zero, but got {}", rtol);
-  require(atol >= 0, "atol must be greater than or equal to zero, but got {}", atol);
-  const DType dtype = floating_type(result_type({self, other}));
-  const Expr error = abs(retype(self, dtype) - retype(other, dtype));
-  const Expr allowed = atol + abs(rtol * retype(other, dtype));
-  const Expr close = logical_or(self == other, logical_and(is_finite(error), error <= allowed));
-  store(out, equalNan ? logical_or(close, logical_and(is_nan(self), is_nan(other))) : close);
+  store(out, is_close(self, other, rtol, atol, equalNan));
 }
 
 UNARY_OPERATOR(LogicalNot, logical_not)

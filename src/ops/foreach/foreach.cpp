@@ -1,5 +1,7 @@
 // Elementwise operators over lists of tensors. An output list may be one of the input lists.
 
+#include "ops/foreach/foreach.h"
+
 #include "ops/aclnn/entry.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/elementwise/functions.h"
@@ -7,37 +9,6 @@
 
 namespace uncanny::ops {
 namespace {
-
-/// One operand of a foreach operator, whichever way the caller gave it.
-class Column {
- public:
-  Column(const Tensors& tensors) : values_(tensors.begin(), tensors.end()) {}
-  Column(const std::vector<Scalar>& numbers) : values_(numbers.begin(), numbers.end()) {}
-  Column(const Scalar& number) : values_{number}, is_shared_(true) {}
-
-  /// A tensor of one number for all, or of one for each.
-  Column(const Tensor& numbers) : is_shared_(numbers.numel() == 1) {
-    require_rank(numbers, 0, 1);
-    const Tensor row = numbers.flatten();
-    for (int64_t i = 0; i < row.numel(); ++i) values_.emplace_back(row.select(0, i));
-  }
-
-  void require_length(size_t length) const {
-    require(is_shared_ || values_.size() == length,
-            "every list must have the length of out, {}, but one has {}", length, values_.size());
-  }
-
-  const Expr& operator[](size_t i) const { return values_[is_shared_ ? 0 : i]; }
-
- private:
-  std::vector<Expr> values_;
-  bool is_shared_ = false;
-};
-
-using Unary = Expr (*)(const Expr&);
-using Binary = Expr (*)(const Expr&, const Expr&);
-using Ternary = Expr (*)(const Expr&, const Expr&, const Expr&);
-using Quaternary = Expr (*)(const Expr&, const Expr&, const Expr&, const Expr&);
 
 template <class Function, class... Columns>
 void store_rows(const Tensors& out, Function function, const Columns&... columns) {
@@ -66,23 +37,12 @@ void store_each(const Tensors& out, Quaternary function, const Column& a, const 
   store_rows(out, function, a, b, c, d);
 }
 
-Expr add_scaled(const Expr& a, const Expr& b, const Expr& alpha) { return a + b * alpha; }
-
-Expr subtract_scaled(const Expr& a, const Expr& b, const Expr& alpha) { return a - b * alpha; }
-
-/// The rounding modes of ForeachRoundOffNumber.
+/// The rounding modes of ForeachRoundOffNumber. torch_npu sends 1 for PyTorch's round, and
+/// torchair 4.
 constexpr struct {
   int64_t code;
   Unary function;
-} kRoundings[] = {{1, round}, {2, floor}, {3, ceil}, {5, trunc}, {7, frac}};
-
-Unary rounding_of(int64_t mode) {
-  for (const auto& rounding : kRoundings) {
-    if (rounding.code == mode) return rounding.function;
-  }
-  refuse("roundMode must be 1 (round), 2 (floor), 3 (ceil), 5 (trunc) or 7 (frac), but is {}",
-         mode);
-}
+} kRoundings[] = {{1, round}, {2, floor}, {3, ceil}, {4, round}, {5, trunc}, {7, frac}};
 
 Expr round_in_mode(const Expr& x, const Expr& mode) {
   Expr result = x;
@@ -100,6 +60,18 @@ Expr norm(const Tensor& x, double order) {
 }
 
 }  // namespace
+
+Expr add_scaled(const Expr& a, const Expr& b, const Expr& alpha) { return a + b * alpha; }
+
+Expr subtract_scaled(const Expr& a, const Expr& b, const Expr& alpha) { return a - b * alpha; }
+
+Unary rounding_of(int64_t mode) {
+  for (const auto& rounding : kRoundings) {
+    if (rounding.code == mode) return rounding.function;
+  }
+  refuse("roundMode must be 1 or 4 (round), 2 (floor), 3 (ceil), 5 (trunc) or 7 (frac), but is {}",
+         mode);
+}
 
 #define FOREACH_UNARY(Name, function) \
   ACLNN(Foreach##Name, (InList, x), (OutList, out)) { store_each(out, function, x); }
