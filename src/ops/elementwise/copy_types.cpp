@@ -50,20 +50,6 @@ OP_TYPE(CastLike, (Lazy, x), (TypeOf, like), (Out, y), (Like, Cast), (ExactFrom,
   return cast(x, like.dtype);
 }
 
-/// A narrower type adds a last axis and a wider one takes it away, or with keep_dim they scale it.
-OP_TYPE(Bitcast, (In, x), (Out, y), (ElementType, type), (Flag, keep_dim, false), (ExactFrom, x)) {
-  const int64_t from = size_of(x.dtype);
-  const int64_t to = size_of(type);
-  if (from == to) return x.reinterpret(type);
-  if (from > to && !keep_dim) return x.unsqueeze(-1).reinterpret(type);
-  require(keep_dim || (x.rank() > 0 && x.size(-1) * from == to),
-          "x must have a last dimension of {} to make {}, but has shape {}", to / from, type,
-          x.shape);
-  // A copy is aligned for the wider type.
-  const Tensor bits = (from < to ? eval(x) : dense(x)).reinterpret(type);
-  return keep_dim ? bits : bits.squeeze(-1);
-}
-
 OP_TYPE(Fill, (DimsIn, dims), (ScalarIn, value), (Out, y)) {
   return value.expand(checked_shape(dims));
 }
