@@ -9,6 +9,7 @@
 #include "abi/entry.h"
 #include "ops/formats/blocked.h"
 #include "ops/schema/op_call.h"
+#include "ops/schema/output_length.h"
 #include "runtime/context.h"
 #include "runtime/stream.h"
 
@@ -219,6 +220,13 @@ ops::Attributes with_list_lengths(const ops::OpType& type, ops::Attributes attri
   return attributes;
 }
 
+ops::Attributes with_output_length(ops::Attributes attributes, const Side& outputs) {
+  const auto output =
+      find_handle<TensorDescription>(outputs.descriptions[0], lasting_name(true, 0));
+  attributes.set_integer(ops::kOutputLengthHint, output->shape.product());
+  return attributes;
+}
+
 }  // namespace
 
 void SingleOperatorTask::report_shape(int argument, const Dims& shape) const {
@@ -233,6 +241,10 @@ std::shared_ptr<SingleOperatorTask> plan_single_call(const ops::OpType& type,
                                                      const ops::Attributes& attributes,
                                                      const Side& inputs, const Side& outputs,
                                                      void* stream) {
+  if (type.name == "Range" && outputs.count > 0) {
+    return SingleCall(type, with_output_length(attributes, outputs), stream)
+        .make_task(inputs, outputs);
+  }
   if (std::ranges::none_of(type.inputs, &ops::Parameter::is_list)) {
     return SingleCall(type, attributes, stream).make_task(inputs, outputs);
   }

@@ -1,5 +1,7 @@
 // Embedding tables.
 
+#include "ops/indexing/embedding.h"
+
 #include <algorithm>
 
 #include "base/choices.h"
@@ -13,23 +15,6 @@ namespace {
 Selection rows_of(const Tensor& table, const Tensor& indices) {
   return Selection::slices(table, 0, indices, Negatives::Fault);
 }
-
-void store_table_gradient(const Tensor& out, const Tensor& grad, const Tensor& indices,
-                          int64_t row_count, int64_t padding_row, bool scales_by_frequency) {
-  require_shape(out, {row_count, grad.size(-1)});
-  const Tensor ids = indices.flatten();
-  Expr rows = grad.reshape({ids.numel(), grad.size(-1)});
-  if (scales_by_frequency) {
-    const Selection counts = rows_of(zeros({row_count, 1}, DType::Int64), ids);
-    counts.write(1, Combine::Add);
-    rows = rows / counts.read();
-  }
-  assign(out, 0);
-  rows_of(out, ids).write(rows, Combine::Add);
-  if (padding_row >= 0 && padding_row < row_count) assign(out.select(0, padding_row), 0);
-}
-
-enum class BagMode : uint8_t { Sum, Mean, Max };
 
 /// For each of `count` indices, the last of the offsets that is not past it.
 Tensor bag_numbers(const Tensor& offsets, int64_t count) {
@@ -74,6 +59,52 @@ Tensor first_maxima(const Tensor& rows, const Tensor& ids, const Tensor& bag_of_
 
 }  // namespace
 
+void store_table_gradient(const Tensor& out, const Tensor& grad, const Tensor& indices,
+                          int64_t row_count, int64_t padding_row, bool scales_by_frequency) {
+  require_shape(out, {row_count, grad.size(-1)});
+  const Tensor ids = indices.flatten();
+  Expr rows = grad.reshape({ids.numel(), grad.size(-1)});
+  if (scales_by_frequency) {
+    const Selection counts = rows_of(zeros({row_count, 1}, DType::Int64), ids);
+    counts.write(1, Combine::Add);
+    rows = rows / counts.read();
+  }
+  assign(out, 0);
+  rows_of(out, ids).write(rows, Combine::Add);
+  if (padding_row >= 0 && padding_row < row_count) assign(out.select(0, padding_row), 0);
+}
+
+Bags embedding_bags(const Tensor& weight, const Tensor& indices, const Tensor& offsets,
+                    const BagOptions& options) {
+  require_rank(weight, 2);
+  require_rank(offsets, 1);
+  const int64_t bags = offsets.numel() - (options.has_last_offset ? 1 : 0);
+  require(bags >= 0, "offsets must hold the last offset, but is empty");
+  const auto real_bags = [&](const Tensor& tensor) { return tensor.narrow(0, 0, bags); };
+
+  const Tensor ids = indices.flatten();
+  const Tensor rows = rows_of(weight, ids).read();
+  const Tensor numbers = bag_numbers(offsets, ids.numel());
+  const Expr bag_of_index = minimum(numbers, std::max<int64_t>(bags - 1, 0));
+  const Tensor bag_of_row = eval(where(ids == options.padding_row, bags, numbers));
+  const Tensor sizes =
+      real_bags(combine_bags(full({1}, 1, DType::Int64), bag_of_row, bags, 0, Combine::Add));
+
+  if (options.mode == BagMode::Max) {
+    const Tensor maxima =
+        combine_bags(rows, bag_of_row, bags, lowest_of(rows.dtype), Combine::Maximum);
+    return {where(sizes > 0, real_bags(maxima), 0), bag_of_index, sizes.flatten(),
+            real_bags(first_maxima(rows, ids, bag_of_row, maxima))};
+  }
+  const Expr terms =
+      options.weights.defined() ? rows * options.weights.reshape({ids.numel(), 1}) : rows;
+  const Expr totals = real_bags(combine_bags(terms, bag_of_row, bags, 0, Combine::Add));
+  return {options.mode == BagMode::Mean ? totals / maximum(sizes, 1) : totals,
+          bag_of_index,
+          sizes.flatten(),
+          {}};
+}
+
 ACLNN(Embedding, (In, weight), (In, indices), (Out, out)) {
   require_rank(weight, 2);
   store(out, rows_of(weight, indices).read());
@@ -98,37 +129,18 @@ ACLNN(EmbeddingRenorm, (InOut, selfRef), (In, indices), (double, maxNorm), (doub
 ACLNN(EmbeddingBag, (In, weight), (In, indices), (In, offsets), (bool, scaleGradByFreq),
       (int64_t, mode), (bool, sparse), (MaybeIn, perSampleWeights), (bool, includeLastOffset),
       (int64_t, paddingIdx), (Out, output), (Out, offset2bag), (Out, bagSize), (Out, maxIndices)) {
-  require_rank(weight, 2);
-  require_rank(offsets, 1);
   const auto kind = from_code<BagMode>(
       "mode", mode,
       {{0, "sum", BagMode::Sum}, {1, "mean", BagMode::Mean}, {2, "max", BagMode::Max}});
   require(kind == BagMode::Sum || !perSampleWeights.defined(),
           "perSampleWeights needs mode 0 (sum), but mode is {}", mode);
-  const int64_t bags = offsets.numel() - (includeLastOffset ? 1 : 0);
-  require_shape(output, {bags, weight.shape[1]});
-  const auto real_bags = [&](const Tensor& tensor) { return tensor.narrow(0, 0, bags); };
-
-  const Tensor ids = indices.flatten();
-  const Tensor rows = rows_of(weight, ids).read();
-  const Tensor numbers = bag_numbers(offsets, ids.numel());
-  const Tensor bag_of_row = eval(where(ids == paddingIdx, bags, numbers));
-  const Tensor sizes =
-      real_bags(combine_bags(full({1}, 1, DType::Int64), bag_of_row, bags, 0, Combine::Add));
-  if (offset2bag.numel() > 0) store(offset2bag, minimum(numbers, std::max<int64_t>(bags - 1, 0)));
-  store(bagSize, pad(sizes.flatten(), {0}, {bagSize.numel() - bags}));
-
-  if (kind == BagMode::Max) {
-    const Tensor maxima =
-        combine_bags(rows, bag_of_row, bags, lowest_of(rows.dtype), Combine::Maximum);
-    store(output, where(sizes > 0, real_bags(maxima), 0));
-    store(maxIndices, real_bags(first_maxima(rows, ids, bag_of_row, maxima)));
-    return;
-  }
-  const Expr terms =
-      perSampleWeights.defined() ? rows * perSampleWeights.reshape({ids.numel(), 1}) : rows;
-  const Expr totals = real_bags(combine_bags(terms, bag_of_row, bags, 0, Combine::Add));
-  store(output, kind == BagMode::Mean ? totals / maximum(sizes, 1) : totals);
+  const Bags bags = embedding_bags(weight, indices, offsets,
+                                   {kind, perSampleWeights, includeLastOffset, paddingIdx});
+  require_shape(output, bags.values.shape());
+  if (offset2bag.numel() > 0) store(offset2bag, bags.bag_of_index);
+  store(bagSize, pad(bags.sizes, {0}, {bagSize.numel() - bags.sizes.numel()}));
+  store(output, bags.values);
+  if (kind == BagMode::Max) return store(maxIndices, bags.max_indices);
   assign(maxIndices, 0);
 }
 

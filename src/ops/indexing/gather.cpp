@@ -141,6 +141,14 @@ Expr one_hot(const Tensor& index, int64_t depth, const Expr& on, const Expr& off
   return where(column == iota(depth).reshape(along_axis), on, off);
 }
 
+void put_into(const Tensor& target, const Tensors& indices, Tensor values, bool accumulate) {
+  const Selection selection = Selection::advanced(target, indices);
+  while (values.rank() > selection.shape().size() && values.shape[0] == 1) {
+    values = values.squeeze(0);
+  }
+  selection.write(values, accumulate ? Combine::Add : Combine::Replace);
+}
+
 ACLNN(Index, (In, self), (InList, indices), (Out, out)) {
   if (out.numel() == 0) return;
   store(out,
@@ -151,13 +159,7 @@ ACLNN(IndexPutImpl, (InOut, selfRef), (InList, indices), (In, values), (bool, ac
       (bool, unsafe)) {
   if (selects_nothing(selfRef, indices)) return;
   if (fill_under_mask(selfRef, indices, values, accumulate)) return;
-  const Selection selection =
-      Selection::advanced(selfRef, without_marks(masks_for_writing(selfRef, indices, values)));
-  Tensor source = values;
-  while (source.rank() > selection.shape().size() && source.shape[0] == 1) {
-    source = source.squeeze(0);
-  }
-  selection.write(source, accumulate ? Combine::Add : Combine::Replace);
+  put_into(selfRef, without_marks(masks_for_writing(selfRef, indices, values)), values, accumulate);
 }
 
 ACLNN(IndexSelect, (In, self), (int64_t, dim), (In, index), (Out, out)) {

@@ -29,6 +29,9 @@ Tensor add_into_rows(const Expr& values, const Expr& index, int64_t count);
 void scatter_into(const Tensor& target, int64_t axis, const Tensor& index, const Tensor& source,
                   Combine combine = Combine::Replace, Negatives negatives = Negatives::Wrap);
 
+/// Updates `target` as Tensor.index_put_ does with integer indices.
+void put_into(const Tensor& target, const Tensors& indices, Tensor values, bool accumulate);
+
 /// Writes each batch's `updates` along `axis`, from the place that its index gives. An index of two
 /// entries names the batch as well.
 void update_windows(const Tensor& target, const Tensor& indices, const Tensor& updates,
@@ -39,6 +42,9 @@ Expr one_hot(const Tensor& index, int64_t depth, const Expr& on, const Expr& off
 
 /// The elements where the mask, broadcast with them, is true.
 Bounded masked_select(const Tensor& input, const Tensor& mask);
+
+/// Writes the first elements of `source`, in order, where the mask is true.
+void masked_scatter_into(const Tensor& target, const Tensor& mask, const Tensor& source);
 
 /// How `nonzero` lays out its coordinates.
 enum class Coordinates : bool {

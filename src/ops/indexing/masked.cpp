@@ -115,6 +115,23 @@ Bounded nonzero(const Tensor& input, Coordinates layout) {
   return result;
 }
 
+void masked_scatter_into(const Tensor& target, const Tensor& mask, const Tensor& source) {
+  const Tensor table = dense(target);
+  const Tensor flags = dense_mask(mask, target.shape);
+  const Tensor values = dense(source, target.dtype);
+  step({table, flags, values}, {table}, [=](const Frame& frame) {
+    const Packing packing(frame, flags);
+    if (packing.total() > values.numel()) {
+      fault("mask chooses {} elements, but source has only {}", packing.total(), values.numel());
+    }
+    visit_bits(table.dtype, [&]<class T>(T) {
+      packing.for_each([in = frame.in<T>(values), out = frame.out<T>(table)](
+                           int64_t position, int64_t packed) { out[position] = in[packed]; });
+    });
+  });
+  if (table.slot != target.slot) assign(target, table);
+}
+
 ACLNN(MaskedSelect, (In, self), (In, mask), (Out, out)) { store(out, masked_select(self, mask)); }
 
 ACLNN(Nonzero, (In, self), (Out, out)) { store(out, nonzero(self, Coordinates::PerElement)); }
@@ -122,20 +139,7 @@ ACLNN(Nonzero, (In, self), (Out, out)) { store(out, nonzero(self, Coordinates::P
 ACLNN(NonzeroV2, (In, self), (Out, out)) { store(out, nonzero(self, Coordinates::PerAxis)); }
 
 ACLNN(InplaceMaskedScatter, (InOut, selfRef), (In, mask), (In, source)) {
-  const Tensor target = dense(selfRef);
-  const Tensor flags = dense_mask(mask, selfRef.shape);
-  const Tensor values = dense(source, selfRef.dtype);
-  step({target, flags, values}, {target}, [=](const Frame& frame) {
-    const Packing packing(frame, flags);
-    if (packing.total() > values.numel()) {
-      fault("mask chooses {} elements, but source has only {}", packing.total(), values.numel());
-    }
-    visit_bits(target.dtype, [&]<class T>(T) {
-      packing.for_each([in = frame.in<T>(values), out = frame.out<T>(target)](
-                           int64_t position, int64_t packed) { out[position] = in[packed]; });
-    });
-  });
-  if (target.slot != selfRef.slot) assign(selfRef, target);
+  masked_scatter_into(selfRef, mask, source);
 }
 
 }  // namespace uncanny::ops

@@ -7,17 +7,27 @@
 #include "ops/shape/shape.h"
 
 namespace uncanny::ops {
+namespace {
 
 void store_pieces(const Tensors& out, const Tensor& input, const Ints& lengths, int64_t axis) {
   require(out.size() == lengths.size(), "out must hold {} tensors, but holds {}", lengths.size(),
           out.size());
+  const Tensors pieces = split_axis_into(input, lengths, axis);
+  for (size_t i = 0; i < out.size(); ++i) store(out[i], pieces[i]);
+}
+
+}  // namespace
+
+Tensors split_axis_into(const Tensor& input, const Ints& lengths, int64_t axis) {
+  Tensors pieces;
   int64_t start = 0;
-  for (size_t i = 0; i < out.size(); ++i) {
-    store(out[i], input.narrow(axis, start, lengths[i]));
-    start += lengths[i];
+  for (const int64_t length : lengths) {
+    pieces.push_back(input.narrow(axis, start, length));
+    start += length;
   }
   require(start == input.size(axis), "the pieces must cover {} entries, but cover {}",
           input.size(axis), start);
+  return pieces;
 }
 
 ACLNN(Cat, (InList, tensors), (int64_t, dim), (Out, out)) { store(out, cat(tensors, dim)); }

@@ -8,7 +8,7 @@
 namespace uncanny::ops {
 namespace {
 
-Tensor roll(const Tensor& input, int64_t shift, int64_t axis) {
+Tensor roll_axis(const Tensor& input, int64_t shift, int64_t axis) {
   const int64_t length = input.size(axis);
   if (length <= 1) return input;
   shift = (shift % length + length) % length;
@@ -23,6 +23,28 @@ Tensor flip(Tensor input, const Dims& axes) {
   return input;
 }
 
+Tensor roll(const Tensor& input, const Ints& shifts, const Ints& axes) {
+  require(shifts.size() == std::max<size_t>(axes.size(), 1),
+          "there must be a shift for each of {} dims, but there are {}", axes.size(),
+          shifts.size());
+  if (axes.empty()) return roll_axis(input.flatten(), shifts[0], 0).reshape(input.shape);
+  Tensor rolled = input;
+  for (size_t i = 0; i < axes.size(); ++i) rolled = roll_axis(rolled, shifts[i], axes[i]);
+  return rolled;
+}
+
+Tensor broadcast_to(const Tensor& input, Dims shape) {
+  for (int axis = -std::min(input.rank(), shape.size()); axis < 0; ++axis) {
+    if (shape[axis] == -1) shape[axis] = input.shape[axis];
+  }
+  return input.expand(shape);
+}
+
+Tensor permute_and_reshape(const Tensor& input, const Dims& order, const Dims& shape,
+                           bool permutes_first) {
+  return permutes_first ? input.permute(order).reshape(shape) : input.reshape(shape).permute(order);
+}
+
 Tensor channel_shuffle(const Tensor& input, int64_t groups) {
   require_rank(input, 2, Dims::kCapacity - 1);
   require(groups > 0 && input.shape[1] % groups == 0, "{} channels cannot make {} groups",
@@ -34,28 +56,17 @@ Tensor channel_shuffle(const Tensor& input, int64_t groups) {
 ACLNN(Flip, (In, self), (DimList, dims), (Out, out)) { store(out, flip(self, dims)); }
 
 ACLNN(Roll, (In, self), (IntList, shifts), (IntList, dims), (Out, out)) {
-  require(shifts.size() == std::max<size_t>(dims.size(), 1),
-          "there must be a shift for each of {} dims, but there are {}", dims.size(),
-          shifts.size());
-  Tensor rolled = dims.empty() ? roll(self.flatten(), shifts[0], 0).reshape(self.shape) : self;
-  for (size_t i = 0; i < dims.size(); ++i) rolled = roll(rolled, shifts[i], dims[i]);
-  store(out, rolled);
+  store(out, roll(self, shifts, dims));
 }
 
 ACLNN(Permute, (In, self), (DimList, dims), (Out, out)) { store(out, self.permute(dims)); }
 
 ACLNN(ConfusionTranspose, (In, x), (DimList, perm), (DimList, shape), (bool, transposeFirst),
       (Out, out)) {
-  store(out, transposeFirst ? x.permute(perm).reshape(shape) : x.reshape(shape).permute(perm));
+  store(out, permute_and_reshape(x, perm, shape, transposeFirst));
 }
 
-ACLNN(Expand, (In, self), (DimList, size), (Out, out)) {
-  Dims shape = size;
-  for (int axis = -std::min(self.rank(), size.size()); axis < 0; ++axis) {
-    if (shape[axis] == -1) shape[axis] = self.shape[axis];
-  }
-  store(out, self.expand(shape));
-}
+ACLNN(Expand, (In, self), (DimList, size), (Out, out)) { store(out, broadcast_to(self, size)); }
 
 ACLNN(ChannelShuffle, (In, self), (int64_t, groups), (Out, out)) {
   require_rank(self, 3, Dims::kCapacity - 1);

@@ -40,10 +40,6 @@ Tensor repeated_positions(const Tensor& repeats, int64_t entries, int64_t total)
   return result;
 }
 
-Tensor repeat_each(const Tensor& input, const Tensor& repeats, int64_t axis, int64_t total) {
-  return index_select(input, axis, repeated_positions(repeats, input.size(axis), total));
-}
-
 }  // namespace
 
 Tensor repeat(const Tensor& input, const Dims& counts) {
@@ -67,6 +63,10 @@ Tensor repeat_interleave(const Tensor& input, int64_t count, int64_t axis) {
   const Dims shape = input.shape.with(axis, repeated_length(input.shape[axis], count));
   const Tensor single = input.unsqueeze(axis + 1);
   return eval(single.expand(single.shape.with(axis + 1, count))).reshape(shape);
+}
+
+Tensor repeat_each(const Tensor& input, const Tensor& repeats, int64_t axis, int64_t total) {
+  return index_select(input, axis, repeated_positions(repeats, input.size(axis), total));
 }
 
 ACLNN(Repeat, (In, self), (DimList, repeats), (Out, out)) { store(out, repeat(self, repeats)); }

@@ -22,17 +22,30 @@ Tensor identity_matrix(int64_t rows, int64_t columns, DType dtype);
 
 Tensor flip(Tensor input, const Dims& axes);
 
+/// As torch.roll: with no axes, the elements move as those of a vector.
+Tensor roll(const Tensor& input, const Ints& shifts, const Ints& axes);
+
+/// Broadcasts to a shape in which -1 keeps the input's length.
+Tensor broadcast_to(const Tensor& input, Dims shape);
+
+/// A permutation and a reshape, in either order.
+Tensor permute_and_reshape(const Tensor& input, const Dims& order, const Dims& shape,
+                           bool permutes_first);
+
 /// Interleaves `groups` equal runs of axis 1.
 Tensor channel_shuffle(const Tensor& input, int64_t groups);
 
-/// Cuts an axis into these lengths, which must cover it, and stores one piece in each of `out`.
-void store_pieces(const Tensors& out, const Tensor& input, const Ints& lengths, int64_t axis);
+/// Views that cut an axis into these lengths, which must cover it.
+Tensors split_axis_into(const Tensor& input, const Ints& lengths, int64_t axis);
 
 /// Tiles the whole tensor. There may be more counts than axes.
 Tensor repeat(const Tensor& input, const Dims& counts);
 
 /// Repeats each entry along an axis.
 Tensor repeat_interleave(const Tensor& input, int64_t count, int64_t axis);
+
+/// Repeats each entry as often as `repeats` says. The stream faults unless that comes to `total`.
+Tensor repeat_each(const Tensor& input, const Tensor& repeats, int64_t axis, int64_t total);
 
 /// How a tensor goes on past its edges.
 enum class Border : uint8_t {

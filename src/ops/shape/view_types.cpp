@@ -85,4 +85,23 @@ OP_TYPE(Transpose, (In, x), (DimsIn, perm), (Out, y)) { return x.permute(perm); 
 OP_TYPE(TransposeD, (In, x), (Out, y), (DimList, perm)) { return x.permute(perm); }
 OP_TYPE(Permute, (In, x), (Out, y), (DimList, order, {0})) { return x.permute(order); }
 
+OP_TYPE(ConfusionTransposeD, (In, x), (Out, y), (DimList, perm), (DimList, shape),
+        (Flag, transpose_first)) {
+  return permute_and_reshape(x, perm, shape, transpose_first);
+}
+
+/// A last axis holds the narrower elements that make up a wider one. With keep_dim, the last axis
+/// is scaled instead.
+OP_TYPE(Bitcast, (In, x), (Out, y), (ElementType, type), (Flag, keep_dim, false), (View)) {
+  if (size_of(type) == size_of(x.dtype)) return x.reinterpret(type);
+  // A view may start between two wider elements.
+  if (size_of(type) > size_of(x.dtype)) {
+    const Tensor wide = eval(x).reinterpret(type);
+    return keep_dim ? wide : wide.squeeze(-1);
+  }
+  return (keep_dim ? dense(x) : x.unsqueeze(-1)).reinterpret(type);
+}
+
+OP_TYPE(IdentityN, (InList, x), (OutList, y), (View)) { return x; }
+
 }  // namespace uncanny::ops
