@@ -69,7 +69,10 @@ class Canonicaliser {
                                Array::of(node.attribute(attribute).as_real(), DType::Float32));
   }
 
-  static void convolution(Node& node) {
+  void convolution(Node& node) const {
+    // The sums of int8 operands are int32, which the fused type does not give.
+    const Type* type = type_of(node.input(0));
+    if (type != nullptr && type->dtype == DType::Int8) return;
     const Ints& pairs = node.attribute("pads").as_integers();
     const Ints& strides = node.attribute("strides").as_integers();
     const bool is_usual = node.attribute("data_format").as_text().starts_with("NC") &&

@@ -1,5 +1,7 @@
 // Distances between all pairs of rows. The differences are reduced as they are formed.
 
+#include "ops/linalg/distances.h"
+
 #include <algorithm>
 #include <cmath>
 
@@ -25,17 +27,6 @@ Expr distances(const Tensor& a, const Tensor& b, double p) {
   return vector_norm(differences(a, b), p, {-1});
 }
 
-/// The derivative of a distance by one of its gaps. Clients write infinity as -1.
-Expr slope(const Expr& gap, const Tensor& distance, double p) {
-  if (p == -1 || std::isinf(p)) return sign(gap) * (cast(abs(gap), distance.dtype) == distance);
-  require(p >= 0, "p must be -1 (infinity) or not negative, but is {}", p);
-  if (p == 0) return sign(gap) * 0;
-  if (p == 1) return sign(gap);
-  const Expr ratio = gap / distance;
-  return where(logical_or(gap == 0, distance == 0), 0,
-               p == 2 ? ratio : sign(gap) * pow(abs(ratio), p - 1));
-}
-
 /// The entries above the diagonal of a square matrix, row by row.
 Tensor above_diagonal(const Tensor& square) {
   const int64_t side = square.shape[0];
@@ -53,6 +44,21 @@ Tensor above_diagonal(const Tensor& square) {
 
 }  // namespace
 
+Expr distance_slope(const Expr& gap, const Tensor& distance, double p) {
+  if (p == -1 || std::isinf(p)) return sign(gap) * (cast(abs(gap), distance.dtype) == distance);
+  require(p >= 0, "p must be -1 (infinity) or not negative, but is {}", p);
+  if (p == 0) return sign(gap) * 0;
+  if (p == 1) return sign(gap);
+  const Expr ratio = gap / distance;
+  return where(logical_or(gap == 0, distance == 0), 0,
+               p == 2 ? ratio : sign(gap) * pow(abs(ratio), p - 1));
+}
+
+Tensor pairwise_distances(const Tensor& points, double p) {
+  require_rank(points, 2);
+  return above_diagonal(eval(distances(points, points, p)));
+}
+
 ACLNN(Cdist, (In, x1), (In, x2), (float, p), (int64_t, computeMode), (Out, out)) {
   store(out, distances(x1, x2, p));
 }
@@ -61,12 +67,9 @@ ACLNN(CdistBackward, (In, grad), (In, x1), (In, x2), (In, cdist), (float, p), (O
   const Expr gaps = differences(x1, x2);
   require_shape(grad, gaps.shape().slice(0, -1));
   require_shape(cdist, grad.shape);
-  store(out, sum(grad.unsqueeze(-1) * slope(gaps, cdist.unsqueeze(-1), p), {-2}));
+  store(out, sum(grad.unsqueeze(-1) * distance_slope(gaps, cdist.unsqueeze(-1), p), {-2}));
 }
 
-ACLNN(Pdist, (In, self), (float, p), (Out, out)) {
-  require_rank(self, 2);
-  store(out, above_diagonal(eval(distances(self, self, p))));
-}
+ACLNN(Pdist, (In, self), (float, p), (Out, out)) { store(out, pairwise_distances(self, p)); }
 
 }  // namespace uncanny::ops

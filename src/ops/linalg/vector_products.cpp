@@ -1,26 +1,12 @@
 // Cross and outer products.
 
+#include "ops/linalg/vector_products.h"
+
 #include "ops/aclnn/entry.h"
 #include "ops/elementwise/arithmetic.h"
 
 namespace uncanny::ops {
 namespace {
-
-Tensor cross(const Tensor& a, const Tensor& b, int64_t axis) {
-  const Dims shape = broadcast_shapes(a.shape, b.shape);
-  const Tensor left = a.expand(shape);
-  const Tensor right = b.expand(shape);
-  require(left.size(axis) == 3, "dimension {} must have length 3, but the shapes are {} and {}",
-          axis, a.shape, b.shape);
-  const Tensor result = empty(shape, result_type({a, b}));
-  for (int i = 0; i < 3; ++i) {
-    const int j = (i + 1) % 3;
-    const int k = (i + 2) % 3;
-    assign(result.select(axis, i), left.select(axis, j) * right.select(axis, k) -
-                                       left.select(axis, k) * right.select(axis, j));
-  }
-  return result;
-}
 
 Expr outer(const Tensor& a, const Tensor& b) {
   require_rank(a, 1);
@@ -38,6 +24,22 @@ Expr add_outer(const Tensor& self, const Tensor& a, const Tensor& b, const Scala
 }
 
 }  // namespace
+
+Tensor cross(const Tensor& a, const Tensor& b, int64_t axis) {
+  const Dims shape = broadcast_shapes(a.shape, b.shape);
+  const Tensor left = a.expand(shape);
+  const Tensor right = b.expand(shape);
+  require(left.size(axis) == 3, "dimension {} must have length 3, but the shapes are {} and {}",
+          axis, a.shape, b.shape);
+  const Tensor result = empty(shape, result_type({a, b}));
+  for (int i = 0; i < 3; ++i) {
+    const int j = (i + 1) % 3;
+    const int k = (i + 2) % 3;
+    assign(result.select(axis, i), left.select(axis, j) * right.select(axis, k) -
+                                       left.select(axis, k) * right.select(axis, j));
+  }
+  return result;
+}
 
 ACLNN(LinalgCross, (In, self), (In, other), (int64_t, dim), (Out, out)) {
   store(out, cross(self, other, dim));

@@ -58,6 +58,7 @@ AxisTaps<T> axis_taps(T coordinate, int64_t size, const GridSampling& sampling) 
   const T half_span = static_cast<T>(sampling.align_corners ? size - 1 : size) / 2;
   Position<T> position{(coordinate + 1) * half_span - (sampling.align_corners ? 0 : T(0.5)),
                        half_span};
+  if (sampling.in_pixels) position = {coordinate, 1};
   AxisTaps<T> taps{.count = 0};
   const auto add = [&](T pixel, T weight, T slope) {
     if (!(pixel >= 0 && pixel < size)) return;

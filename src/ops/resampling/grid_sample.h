@@ -12,6 +12,7 @@ struct GridSampling {
   Interpolation interpolation = Interpolation::Linear;
   GridPadding padding = GridPadding::Zeros;
   bool align_corners = false;
+  bool in_pixels = false;  ///< The grid holds the numbers of pixels, not positions from -1 to 1.
 };
 
 /// x is [batch, channels, ...] with 1 to 3 more axes. `grid` is [batch, ..., that number], and
