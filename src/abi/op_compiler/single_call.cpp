@@ -7,6 +7,7 @@
 
 #include "abi/ascendcl/data_buffer.h"
 #include "abi/entry.h"
+#include "ops/core/step.h"
 #include "ops/formats/blocked.h"
 #include "ops/schema/op_call.h"
 #include "ops/schema/output_length.h"
@@ -181,9 +182,7 @@ class SingleCall final : public ops::OpCall {
     for (int i = 0; i < output_count(); ++i) {
       const auto& result = results.each[i].value;
       if (const auto* value = std::get_if<ops::Expr>(&result)) store_in(outputs_[i], *value);
-      if (const auto* bounded = std::get_if<ops::Bounded>(&result)) {
-        store(outputs_[i].plain_view(), *bounded);
-      }
+      if (const auto* bounded = std::get_if<ops::Bounded>(&result)) store_in(outputs_[i], *bounded);
     }
   }
 
@@ -199,6 +198,22 @@ class SingleCall final : public ops::OpCall {
     const Tensor plain = ops::empty(output.description->shape, output.storage.dtype);
     store(plain, value);
     ops::store_blocked(output.storage, output.description->storage_format, plain);
+  }
+
+  /// The layout of a blocked output follows from its shape, so the result must have that shape. A
+  /// vector is the exception: its blocks are in its own order.
+  static void store_in(const Buffer& output, const ops::Bounded& value) {
+    const Dims& shape = output.description->shape;
+    if (!output.is_blocked() || shape.size() < 2) return store(output.plain_view(), value);
+    ops::step({value.shape}, {}, [=](const ops::Frame& frame) {
+      const Dims actual(std::span(frame.in<int64_t>(value.shape), value.shape.numel()));
+      if (actual != shape) {
+        ops::fault("the result has shape {}, but its output is blocked, with shape {}", actual,
+                   shape);
+      }
+    });
+    const Tensor values = value.values.flatten().narrow(0, 0, shape.product()).reshape(shape);
+    store_in(output, cast(values, output.storage.dtype));
   }
 
   void* stream_;

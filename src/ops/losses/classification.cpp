@@ -1,9 +1,7 @@
-// Losses whose targets are classes: their indices, or a distribution over them.
+#include "ops/losses/classification.h"
 
 #include "ops/aclnn/entry.h"
 #include "ops/elementwise/arithmetic.h"
-#include "ops/losses/labels.h"
-#include "ops/losses/losses.h"
 #include "ops/normalization/softmax.h"
 
 namespace uncanny::ops {
@@ -11,25 +9,10 @@ namespace {
 
 void store_likelihood_loss(const Tensor& scores, const Labels& labels, const Tensor& weight,
                            Reduction reduction, const Tensor& out, const Tensor& total_out) {
-  const Expr weights = labels.weights(weight);
-  const Expr losses = -labels.pick(scores) * weights;
-  if (reduction == Reduction::None) {
-    store(out, losses);
-    assign(total_out, 0);
-    return;
-  }
-  const Tensor total = sum(weights, all_axes(weights));
-  const Tensor loss = sum(losses, all_axes(losses));
-  store(out, reduction == Reduction::Mean ? loss / total : loss);
-  store(total_out, total);
-}
-
-void store_likelihood_gradient(const Tensor& gradient, const Labels& labels, const Tensor& weight,
-                               Reduction reduction, const Tensor& total, const Tensor& out) {
-  Expr values =
-      -labels.weights(weight) * (gradient.numel() == 1 ? only_element(gradient) : gradient);
-  if (reduction == Reduction::Mean) values = values / only_element(total);
-  store(out, labels.place(values, out.dtype).reshape(out.shape));
+  const LikelihoodLoss result = likelihood_loss(scores, labels, weight, reduction);
+  store(out, result.loss);
+  if (reduction == Reduction::None) return assign(total_out, 0);
+  store(total_out, result.total_weight);
 }
 
 /// A distribution over the classes that puts `smoothing` of its mass evenly on all of them.
@@ -84,16 +67,34 @@ void refuse_z_loss(bool is_wanted) {
 
 }  // namespace
 
-void store_softmax_cross_entropy(const Tensor& logits, const Tensor& labels, const Tensor& loss,
-                                 const Tensor& gradient) {
+LikelihoodLoss likelihood_loss(const Tensor& scores, const Labels& labels, const Tensor& weight,
+                               Reduction reduction) {
+  const Expr weights = labels.weights(weight);
+  const Expr losses = -labels.pick(scores) * weights;
+  if (reduction == Reduction::None) return {losses, zeros({}, scores.dtype)};
+  const Tensor total = sum(weights, all_axes(weights));
+  const Tensor loss = sum(losses, all_axes(losses));
+  return {reduction == Reduction::Mean ? loss / total : loss, total};
+}
+
+Tensor likelihood_gradient(const Tensor& gradient, const Labels& labels, const Tensor& weight,
+                           Reduction reduction, const Tensor& total_weight, DType dtype) {
+  Expr values =
+      -labels.weights(weight) * (gradient.numel() == 1 ? only_element(gradient) : gradient);
+  if (reduction == Reduction::Mean) values = values / only_element(total_weight);
+  return labels.place(values, dtype);
+}
+
+CrossEntropy softmax_cross_entropy(const Tensor& logits, const Expr& labels) {
   const Tensor log_probability = log_softmax(widened(logits), -1);
-  store(loss, -sum(log_probability * labels, {-1}));
-  store(gradient, exp(log_probability) - labels);
+  return {-sum(log_probability * labels, {-1}), exp(log_probability) - labels};
 }
 
 ACLNN(SoftmaxCrossEntropyWithLogits, (In, features), (In, labels), (Out, loss), (Out, backprop)) {
   require_rank(features, 2);
-  store_softmax_cross_entropy(features, labels, loss, backprop);
+  const CrossEntropy entropy = softmax_cross_entropy(features, labels);
+  store(loss, entropy.losses);
+  store(backprop, entropy.gradient);
 }
 
 #define LIKELIHOOD_LOSS(Name, least_rank, most_rank)                                   \
@@ -107,8 +108,10 @@ ACLNN(SoftmaxCrossEntropyWithLogits, (In, features), (In, labels), (Out, loss), 
         (int64_t, reduction), (int64_t, ignoreIndex), (In, totalWeight), (Out, out)) { \
     require_rank(self, least_rank, most_rank);                                         \
     require_shape(out, self.shape);                                                    \
-    store_likelihood_gradient(gradOutput, Labels(self, target, ignoreIndex), weight,   \
-                              reduction_from(reduction), totalWeight, out);            \
+    const Tensor gradient =                                                            \
+        likelihood_gradient(gradOutput, Labels(self, target, ignoreIndex), weight,     \
+                            reduction_from(reduction), totalWeight, out.dtype);        \
+    store(out, gradient.reshape(out.shape));                                           \
   }
 
 LIKELIHOOD_LOSS(NLLLoss, 1, 2)

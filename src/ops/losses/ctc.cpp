@@ -1,4 +1,4 @@
-// Connectionist temporal classification (Graves and others, 2006), in double throughout.
+#include "ops/losses/ctc.h"
 
 #include <algorithm>
 #include <cmath>
@@ -6,7 +6,6 @@
 
 #include "base/parallel.h"
 #include "ops/aclnn/entry.h"
-#include "ops/normalization/softmax.h"
 
 namespace uncanny::ops {
 namespace {
@@ -97,9 +96,12 @@ class Lattice {
 
 /// A checked batch of inputs and targets.
 struct Batch {
-  Batch(const Tensor& log_probs, const Tensor& target_labels, const Ints& input_lengths,
-        const Ints& target_lengths, int64_t blank)
-      : input_lengths(input_lengths), target_lengths(target_lengths), blank(blank) {
+  explicit Batch(const CtcProblem& problem)
+      : input_lengths(problem.input_lengths),
+        target_lengths(problem.target_lengths),
+        blank(problem.blank) {
+    const Tensor& log_probs = problem.log_probs;
+    const Tensor& target_labels = problem.targets;
     require_rank(log_probs, 2, 3);
     require_floating(log_probs);
     require_rank(target_labels, 1, 2);
@@ -162,11 +164,9 @@ struct Batch {
 
 }  // namespace
 
-// As with PyTorch's _ctc_loss, zeroInfinity acts on the gradient: the caller zeroes the loss.
-ACLNN(CtcLoss, (In, logProbs), (In, targets), (IntList, inputLengths), (IntList, targetLengths),
-      (int64_t, blank), (bool, zeroInfinity), (Out, negLogLikelihoodOut), (Out, logAlphaOut)) {
-  const Batch batch(logProbs, targets, inputLengths, targetLengths, blank);
-  const int64_t width = std::max(logAlphaOut.size(-1), 2 * batch.longest_target + 1);
+CtcLoss ctc_loss(const CtcProblem& problem, int64_t least_width) {
+  const Batch batch(problem);
+  const int64_t width = std::max(least_width, 2 * batch.longest_target + 1);
   const Tensor losses = empty({batch.size()}, DType::Float64);
   const Tensor alpha = full({batch.size(), batch.times(), width}, kImpossible, DType::Float64);
   step({batch.scores, batch.targets, alpha}, {losses, alpha}, [=](const Frame& frame) {
@@ -176,27 +176,40 @@ ACLNN(CtcLoss, (In, logProbs), (In, targets), (IntList, inputLengths), (IntList,
       lattice.write_alpha(frame.out<double>(alpha) + sample * batch.times() * width, width);
     });
   });
-  store(negLogLikelihoodOut, losses);
-  store(logAlphaOut, alpha);
+  return {losses, alpha};
 }
 
 // The forward variables are computed again: rounded to float, those of a long input lose the digits
 // that the gradient is made of.
+Tensor ctc_gradient(const Tensor& gradient, const CtcProblem& problem, bool zero_infinity) {
+  const Batch batch(problem);
+  const Tensor scales = dense(gradient.flatten().expand({batch.size()}), DType::Float64);
+  const Tensor result = zeros(batch.scores.shape, DType::Float64);
+  step({batch.scores, batch.targets, scales, result}, {result}, [=](const Frame& frame) {
+    parallel_each(batch.size(), [&](int64_t sample) {
+      const Lattice lattice = batch.lattice(frame, sample);
+      if (zero_infinity && lattice.log_likelihood() == kImpossible) return;
+      lattice.write_gradient(frame.out<double>(result) + sample * batch.classes(), batch.classes(),
+                             frame.in<double>(scales)[sample]);
+    });
+  });
+  return result.reshape(problem.log_probs.shape);
+}
+
+// As with PyTorch's _ctc_loss, zeroInfinity acts on the gradient: the caller zeroes the loss.
+ACLNN(CtcLoss, (In, logProbs), (In, targets), (IntList, inputLengths), (IntList, targetLengths),
+      (int64_t, blank), (bool, zeroInfinity), (Out, negLogLikelihoodOut), (Out, logAlphaOut)) {
+  const CtcLoss result =
+      ctc_loss({logProbs, targets, inputLengths, targetLengths, blank}, logAlphaOut.size(-1));
+  store(negLogLikelihoodOut, result.losses);
+  store(logAlphaOut, result.log_alpha);
+}
+
 ACLNN(CtcLossBackward, (In, gradOut), (In, logProbs), (In, targets), (IntList, inputLengths),
       (IntList, targetLengths), (In, negLogLikelihood), (In, logAlpha), (int64_t, blank),
       (bool, zeroInfinity), (Out, out)) {
-  const Batch batch(logProbs, targets, inputLengths, targetLengths, blank);
-  const Tensor scales = dense(gradOut.flatten().expand({batch.size()}), DType::Float64);
-  const Tensor gradient = zeros(batch.scores.shape, DType::Float64);
-  step({batch.scores, batch.targets, scales, gradient}, {gradient}, [=](const Frame& frame) {
-    parallel_each(batch.size(), [&](int64_t sample) {
-      const Lattice lattice = batch.lattice(frame, sample);
-      if (zeroInfinity && lattice.log_likelihood() == kImpossible) return;
-      lattice.write_gradient(frame.out<double>(gradient) + sample * batch.classes(),
-                             batch.classes(), frame.in<double>(scales)[sample]);
-    });
-  });
-  store(out, gradient);
+  store(out, ctc_gradient(gradOut, {logProbs, targets, inputLengths, targetLengths, blank},
+                          zeroInfinity));
 }
 
 }  // namespace uncanny::ops

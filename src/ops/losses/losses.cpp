@@ -11,7 +11,7 @@ Reduction reduction_from(int64_t code) {
                               {{0, "none", None}, {1, "mean", Mean}, {2, "sum", Sum}});
 }
 
-Reduction reduction_named(const std::string& name) {
+Reduction reduction_named(std::string_view name) {
   if (name == "none") return Reduction::None;
   if (name == "sum") return Reduction::Sum;
   require(name == "mean" || name.empty(), "reduction must be 'none', 'mean' or 'sum', but is '{}'",

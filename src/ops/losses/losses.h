@@ -1,6 +1,8 @@
 // What the losses share.
 #pragma once
 
+#include <string_view>
+
 #include "ops/core/expr.h"
 
 namespace uncanny::ops {
@@ -11,14 +13,12 @@ enum class Reduction : uint8_t { None = 0, Mean = 1, Sum = 2 };
 /// Refuses an unknown code.
 Reduction reduction_from(int64_t code);
 
-/// From "none", "mean" or "sum".
-Reduction reduction_named(const std::string& name);
+/// Their names, as the choices of an attribute.
+constexpr const char* kReductions = "mean sum none";
+
+Reduction reduction_named(std::string_view name);
 
 /// The loss that the losses of the single elements make.
 Expr reduce_loss(const Expr& losses, Reduction reduction);
-
-/// The cross entropy of each row against a distribution over the classes, and its gradient.
-void store_softmax_cross_entropy(const Tensor& logits, const Tensor& labels, const Tensor& loss,
-                                 const Tensor& gradient);
 
 }  // namespace uncanny::ops

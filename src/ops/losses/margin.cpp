@@ -1,16 +1,15 @@
-// Hinge losses between a sample's class, or each of its classes, and every other class.
+// Hinge losses between each of a sample's classes and every other class.
 
 #include <algorithm>
 
 #include "base/parallel.h"
 #include "ops/aclnn/entry.h"
 #include "ops/indexing/indexing.h"
-#include "ops/losses/losses.h"
+#include "ops/losses/classification.h"
 
 namespace uncanny::ops {
 namespace {
 
-/// A sample's classes are its targets up to the first negative one.
 double sample_loss(const double* scores, const int64_t* targets, int64_t classes, bool* is_target) {
   std::fill_n(is_target, classes, false);
   const int64_t count =
@@ -28,17 +27,16 @@ double sample_loss(const double* scores, const int64_t* targets, int64_t classes
 
 }  // namespace
 
-ACLNN(MultilabelMarginLoss, (In, self), (In, target), (int64_t, reduction), (Out, out),
-      (Out, isTarget)) {
-  require_rank(self, 0, 2);
-  require_floating(self);
+MultilabelMargins multilabel_margins(const Tensor& x, const Tensor& target) {
+  require_rank(x, 0, 2);
+  require_floating(x);
   require_integer(target);
-  if (self.rank() == 2 || target.numel() != self.numel()) require_shape(target, self.shape);
-  const int64_t samples = self.rank() == 2 ? self.size(0) : 1;
-  const int64_t classes = self.rank() == 0 ? 1 : self.size(-1);
-  require(classes > 0, "self must have at least one class, but has shape {}", self.shape);
+  if (x.rank() == 2 || target.numel() != x.numel()) require_shape(target, x.shape);
+  const int64_t samples = x.rank() == 2 ? x.size(0) : 1;
+  const int64_t classes = x.rank() == 0 ? 1 : x.size(-1);
+  require(classes > 0, "{} must have at least one class, but has shape {}", name_of(x), x.shape);
 
-  const Tensor scores = dense(self, DType::Float64);
+  const Tensor scores = dense(x, DType::Float64);
   const Tensor targets = dense(target, DType::Int64);
   const Tensor losses = empty({samples}, DType::Float64);
   const Tensor flags = empty(target.shape, DType::Bool);
@@ -52,8 +50,14 @@ ACLNN(MultilabelMarginLoss, (In, self), (In, target), (int64_t, reduction), (Out
       }
     });
   });
-  store(out, reduce_loss(losses, reduction_from(reduction)));
-  store(isTarget, flags);
+  return {losses, flags};
+}
+
+ACLNN(MultilabelMarginLoss, (In, self), (In, target), (int64_t, reduction), (Out, out),
+      (Out, isTarget)) {
+  const MultilabelMargins margins = multilabel_margins(self, target);
+  store(out, reduce_loss(margins.losses, reduction_from(reduction)));
+  store(isTarget, margins.is_target);
 }
 
 }  // namespace uncanny::ops

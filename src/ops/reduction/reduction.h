@@ -37,6 +37,10 @@ inline Tensor argmin(const Tensor& input, int64_t axis, Keep keep = Keep::None) 
 /// The p-norm, for any p: zero counts the elements that are not, and the infinities take extremes.
 Expr vector_norm(const Expr& value, double p, const Dims& axes, Keep keep = Keep::None);
 
+/// Its two halves: all but the root, and the root.
+Expr power_sum(const Expr& value, double p, const Dims& axes, Keep keep = Keep::None);
+Expr norm_from_power_sum(const Expr& total, double p);
+
 /// What to multiply by so that a norm is at most `limit`.
 Tensor shrink_factor(const Expr& norm, double limit);
 

@@ -35,13 +35,22 @@ Moments moments_over(const Tensor& input, const Dims& dims, int64_t correction, 
 
 }  // namespace
 
-Expr vector_norm(const Expr& value, double p, const Dims& axes, Keep keep) {
+Expr power_sum(const Expr& value, double p, const Dims& axes, Keep keep) {
   const Expr x = as_floating(value);
-  if (p == 2) return sqrt(sum(squared_magnitude(x), axes, keep));
+  if (p == 2) return sum(squared_magnitude(x), axes, keep);
   if (p == 1) return sum(abs(x), axes, keep);
   if (p == 0) return sum(retype(truth(x), real_of(x.dtype())), axes, keep);
   if (std::isinf(p)) return p > 0 ? maximum(amax(abs(x), axes, keep), 0) : amin(abs(x), axes, keep);
-  return pow(sum(pow(abs(x), p), axes, keep), 1 / p);
+  return sum(pow(abs(x), p), axes, keep);
+}
+
+Expr norm_from_power_sum(const Expr& total, double p) {
+  if (p == 2) return sqrt(total);
+  return p == 1 || p == 0 || std::isinf(p) ? total : pow(total, 1 / p);
+}
+
+Expr vector_norm(const Expr& value, double p, const Dims& axes, Keep keep) {
+  return norm_from_power_sum(power_sum(value, p, axes, keep), p);
 }
 
 Tensor shrink_factor(const Expr& norm, double limit) {

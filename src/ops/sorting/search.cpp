@@ -25,14 +25,16 @@ int64_t bisect(const T* row, int64_t length, T value, Side side) {
 
 void store_places(const Tensor& out, const Tensor& sequence, const Tensor& sorter,
                   const Expr& values, bool right) {
-  require_shape(sorter, sequence.shape);
-  const Tensor sorted = sorter.defined()
-                            ? Selection::elements(sequence, -1, sorter, Negatives::Fault).read()
-                            : sequence;
-  store(out, search_sorted(sorted, values, right ? Side::Right : Side::Left));
+  store(out, search_sorted(in_order_of(sequence, sorter), values, right_if(right)));
 }
 
 }  // namespace
+
+Tensor in_order_of(const Tensor& sequence, const Tensor& sorter) {
+  if (!sorter.defined()) return sequence;
+  require_shape(sorter, sequence.shape);
+  return Selection::elements(sequence, -1, sorter, Negatives::Fault).read();
+}
 
 Tensor search_sorted(const Tensor& sorted, const Expr& values, Side side) {
   require_rank(sorted, 1, Dims::kCapacity);
@@ -61,6 +63,28 @@ Tensor search_sorted(const Tensor& sorted, const Expr& values, Side side) {
     });
   });
   return result;
+}
+
+Tensor histogram(const Tensor& input, int64_t bins, const Scalar& min, const Scalar& max) {
+  require(std::isfinite(min.real()) && std::isfinite(max.real()) && min.real() <= max.real(),
+          "min and max must be finite and in order, but are {} and {}", min, max);
+  const DType compute = is_floating(input.dtype) ? compute_type(input.dtype) : DType::Float64;
+  const Expr x = retype(input, compute);
+  Expr low = cast(min, compute);
+  Expr high = cast(max, compute);
+  if (min.real() == max.real()) {
+    const Expr least = amin(x, all_axes(x));
+    const Expr most = amax(x, all_axes(x));
+    low = eval(least - retype(least == most, compute));
+    high = eval(most + retype(least == most, compute));
+  }
+  // One more bin takes what is out of range.
+  const Expr place = (x - low) * bins / (high - low);
+  const Expr is_counted = logical_and(logical_and(x >= low, x <= high), logical_not(is_nan(place)));
+  const Expr bin = minimum(cast(where(is_counted, place, 0), DType::Int64), bins - 1);
+  const Tensor counts = zeros({bins + 1}, DType::Int64);
+  Selection::slices(counts, 0, eval(where(is_counted, bin, bins))).write(1, Combine::Add);
+  return counts.narrow(0, 0, bins);
 }
 
 ACLNN(SearchSorted, (In, sortedSequence), (In, self), (bool, outInt32), (bool, right),
@@ -92,25 +116,7 @@ ACLNN(IsInScalarTensor, (Number, element), (In, testElements), (bool, assumeUniq
 ACLNN(Histc, (In, self), (int64_t, bins), (Number, min), (Number, max), (Out, out)) {
   require(bins > 0, "bins must be positive, but is {}", bins);
   require_shape(out, {bins});
-  require(std::isfinite(min.real()) && std::isfinite(max.real()) && min.real() <= max.real(),
-          "min and max must be finite and in order, but are {} and {}", min, max);
-  const DType compute = is_floating(self.dtype) ? compute_type(self.dtype) : DType::Float64;
-  const Expr x = retype(self, compute);
-  Expr low = cast(min, compute);
-  Expr high = cast(max, compute);
-  if (min.real() == max.real()) {
-    const Expr least = amin(x, all_axes(x));
-    const Expr most = amax(x, all_axes(x));
-    low = eval(least - retype(least == most, compute));
-    high = eval(most + retype(least == most, compute));
-  }
-  // One more bin takes what is out of range.
-  const Expr place = (x - low) * bins / (high - low);
-  const Expr is_counted = logical_and(logical_and(x >= low, x <= high), logical_not(is_nan(place)));
-  const Expr bin = minimum(cast(where(is_counted, place, 0), DType::Int64), bins - 1);
-  const Tensor counts = zeros({bins + 1}, DType::Int64);
-  Selection::slices(counts, 0, eval(where(is_counted, bin, bins))).write(1, Combine::Add);
-  store(out, counts.narrow(0, 0, bins));
+  store(out, histogram(self, bins, min, max));
 }
 
 // The client has sized `out` by `minlength` and the largest value.

@@ -1,4 +1,4 @@
-// Distinct elements and slices. As in PyTorch, no NaN equals another.
+#include "ops/sorting/unique.h"
 
 #include <algorithm>
 #include <cmath>
@@ -93,48 +93,59 @@ Bounded representatives(const Tensor& input, int64_t axis, const Runs& runs) {
   return result;
 }
 
-enum class Among : bool { All, Neighbours };
-
-/// Without an axis, of the elements. Outputs that are not wanted are left out.
-void store_unique(const Tensor& input, std::optional<int64_t> axis, Among among,
+/// Outputs that are not wanted are left out.
+void store_unique(const Tensor& input, std::optional<int64_t> axis, Distinction distinction,
                   const Tensor& values, const Tensor& inverse, const Tensor& counts) {
-  const Tensor x = axis && input.rank() > 0 ? input : input.flatten();
-  const Tensor rows = slices_as_rows(x, axis.value_or(0));
-  const Runs runs =
-      find_runs(rows, among == Among::All ? lexicographic_order(rows) : iota(rows.shape[0]));
-  store(values, representatives(x, axis.value_or(0), runs));
-  store(inverse, axis ? runs.inverse : runs.inverse.reshape(input.shape));
-  store(counts, Bounded{runs.counts, runs.total});
+  const Distinct found = unique(input, axis, distinction);
+  store(values, found.values);
+  store(inverse, found.inverse);
+  store(counts, found.counts);
 }
 
 Tensor only_if(bool wanted, const Tensor& output) { return wanted ? output : Tensor{}; }
 
 }  // namespace
 
+Distinct unique(const Tensor& input, std::optional<int64_t> axis, Distinction distinction) {
+  const Tensor x = axis && input.rank() > 0 ? input : input.flatten();
+  const Tensor rows = slices_as_rows(x, axis.value_or(0));
+  Runs runs =
+      find_runs(rows, distinction == Distinction::AmongNeighbours ? iota(rows.shape[0])
+                                                                  : lexicographic_order(rows));
+  if (distinction == Distinction::ByFirstAppearance) {
+    // The order is stable, so the place at which a run starts sorts its rows by first appearance.
+    runs = find_runs(rows, argsort(index_select(runs.firsts, 0, runs.inverse), 0));
+  }
+  return {representatives(x, axis.value_or(0), runs),
+          {runs.firsts, runs.total},
+          {runs.counts, runs.total},
+          axis ? runs.inverse : runs.inverse.reshape(input.shape)};
+}
+
 // Values come out sorted whether or not `sorted` asks for it.
 
 ACLNN(Unique, (In, self), (bool, sorted), (bool, returnInverse), (Out, valueOut),
       (MaybeOut, inverseOut)) {
-  store_unique(self, std::nullopt, Among::All, valueOut, only_if(returnInverse, inverseOut), {});
+  store_unique(self, std::nullopt, Distinction::Sorted, valueOut,
+               only_if(returnInverse, inverseOut), {});
 }
 
 ACLNN(Unique2, (In, self), (bool, sorted), (bool, returnInverse), (bool, returnCounts),
       (Out, valueOut), (MaybeOut, inverseOut), (MaybeOut, countsOut)) {
-  store_unique(self, std::nullopt, Among::All, valueOut, only_if(returnInverse, inverseOut),
-               only_if(returnCounts, countsOut));
+  store_unique(self, std::nullopt, Distinction::Sorted, valueOut,
+               only_if(returnInverse, inverseOut), only_if(returnCounts, countsOut));
 }
 
 // torch_npu returns `inverseOut` even when it did not ask for it.
 ACLNN(UniqueDim, (In, self), (bool, sorted), (bool, returnInverse), (int64_t, dim), (Out, valueOut),
       (MaybeOut, inverseOut), (MaybeOut, countsOut)) {
-  store_unique(self, dim, Among::All, valueOut,
+  store_unique(self, dim, Distinction::Sorted, valueOut,
                only_if(returnInverse || inverseOut.numel() > 0, inverseOut), countsOut);
 }
 
 ACLNN(UniqueConsecutive, (In, self), (bool, returnInverse), (bool, returnCounts), (int64_t, dim),
       (Out, valueOut), (MaybeOut, inverseOut), (MaybeOut, countsOut)) {
-  constexpr int64_t kNoDim = 1000;
-  store_unique(self, dim == kNoDim ? std::nullopt : std::optional(dim), Among::Neighbours, valueOut,
+  store_unique(self, axis_unless_none(dim), Distinction::AmongNeighbours, valueOut,
                only_if(returnInverse, inverseOut), only_if(returnCounts, countsOut));
 }
 
