@@ -150,8 +150,10 @@ OP_TYPE(CustIndexFill, (Lazy, x), (NumberIn, dim), (In, indices), (ScalarIn, val
 
 /// The caller has applied the indices: assist1 is 0 where assist2 has the value to fill in, and 1
 /// elsewhere.
-OP_TYPE(IndexFillD, (Lazy, x), (Lazy, assist1), (Lazy, assist2), (Out, y), (Ignored<Int>, dim),
+OP_TYPE(IndexFillD, (Lazy, x), (Lazy, assist1), (Lazy, assist2), (Out, y), (Int, dim),
         (Like, IndexFill, "self _ _")) {
+  require(dim >= 0, "dim is {}, for which torch_npu marks the wrong elements; count from the front",
+          dim);
   return where(truth(assist1), x, cast(assist2, x.dtype()));
 }
 

@@ -28,7 +28,8 @@ Tensor concatenate(const Tensors& given, int64_t axis) {
 // N repeats the number of inputs.
 
 OP_TYPE(ConcatD, (InList, x), (Out, y), (Int, concat_dim), (Ignored<Int>, N, 1), (Like, Cat)) {
-  return concatenate(x, concat_dim);
+  // torch_npu leaves out the pieces that are empty, which may be all of them.
+  return x.empty() ? empty({0}, DType::Float32) : concatenate(x, concat_dim);
 }
 
 OP_TYPE(Concat, (NumberIn, concat_dim), (InList, x), (Out, y), (Ignored<Int>, N, 1), (Like, Cat)) {

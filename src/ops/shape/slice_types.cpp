@@ -50,7 +50,7 @@ OP_TYPE(AsStrided, (In, x), (DimsIn, size), (DimsIn, stride), (NumberIn, storage
 /// output too.
 OP_TYPE(ViewCopy, (Lazy, dst), (DimsIn, dst_size), (DimsIn, dst_stride),
         (NumberIn, dst_storage_offset), (In, src), (DimsIn, src_size), (DimsIn, src_stride),
-        (NumberIn, src_storage_offset), (Out, y)) {
+        (NumberIn, src_storage_offset), (Out, dst)) {
   const Tensor result = eval(dst);
   const Tensor source = strided_view(src, src_size, src_stride, src_storage_offset.integer());
   const Tensor target = strided_view(result, dst_size, dst_stride, dst_storage_offset.integer());
