@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "base/integer_math.h"
 #include "ops/attention/conventions.h"
 #include "ops/core/assemble.h"
+#include "ops/random/random.h"
 
 namespace uncanny::ops {
 namespace {
@@ -130,8 +132,7 @@ void require_drop_mask(const FlashCall& call) {
 
 bool is_wanted(const Tensor& out) { return out.defined() && out.numel() > 0; }
 
-}  // namespace
-
+/// The scores of the call, which is how many dropout bits it takes.
 int64_t score_count(const FlashCall& call) {
   const Layout layout = layout_of(call);
   if (!layout.is_packed()) {
@@ -146,18 +147,28 @@ int64_t score_count(const FlashCall& call) {
   return count;
 }
 
-void store_flash_attention(const FlashCall& call, const FlashResults& out) {
+}  // namespace
+
+FlashCall with_drawn_mask(FlashCall call, int64_t seed, int64_t offset) {
+  if (call.keep_probability > 0 && call.keep_probability < 1 && !call.drop_mask.defined()) {
+    call.drop_mask = dropout_mask(ceil_div(score_count(call), 8), 1 - call.keep_probability,
+                                  RandomState(seed, offset));
+  }
+  return call;
+}
+
+FlashResults flash_attention(const FlashCall& call) {
   const Translation in(call);
   require_drop_mask(call);
   const Attended result = attention(in.query, in.key, in.value, in.options);
-  store(out.attention, in.layout.from_heads(result.output));
   const Dims shape = in.statistics_shape();
-  store(out.softmax_max, result.maxima.reshape(shape.with(-1, 1)).expand(shape));
-  store(out.softmax_sum, result.sums.reshape(shape.with(-1, 1)).expand(shape));
+  return {result.maxima.reshape(shape.with(-1, 1)).expand(shape),
+          result.sums.reshape(shape.with(-1, 1)).expand(shape),
+          in.layout.from_heads(result.output)};
 }
 
-void store_flash_gradients(const FlashCall& call, const Tensor& gradient,
-                           const FlashResults& forward, const FlashGradients& out) {
+FlashGradients flash_gradients(const FlashCall& call, const Tensor& gradient,
+                               const FlashResults& forward, bool wants_pse) {
   const Translation in(call);
   require_drop_mask(call);
   const auto statistic = [&](const Tensor& copies) {
@@ -169,19 +180,41 @@ void store_flash_gradients(const FlashCall& call, const Tensor& gradient,
                           {in.layout.to_heads(forward.attention, call.heads),
                            statistic(forward.softmax_max), statistic(forward.softmax_sum)},
                           in.options);
-  const int64_t rope_width = in.query.shape[3] - in.plain_width;
-  store(out.query, in.layout.from_heads(result.query.narrow(3, 0, in.plain_width)));
-  store(out.key, in.layout.from_heads(result.key.narrow(3, 0, in.plain_width)));
-  store(out.value, in.layout.from_heads(result.value));
+  FlashGradients each{.query = in.layout.from_heads(result.query.narrow(3, 0, in.plain_width)),
+                      .key = in.layout.from_heads(result.key.narrow(3, 0, in.plain_width)),
+                      .value = in.layout.from_heads(result.value),
+                      .sink = result.sinks};
   if (call.query_rope.defined()) {
-    store(out.query_rope, in.layout.from_heads(result.query.narrow(3, in.plain_width, rope_width)));
-    store(out.key_rope, in.layout.from_heads(result.key.narrow(3, in.plain_width, rope_width)));
+    const int64_t rope_width = in.query.shape[3] - in.plain_width;
+    each.query_rope = in.layout.from_heads(result.query.narrow(3, in.plain_width, rope_width));
+    each.key_rope = in.layout.from_heads(result.key.narrow(3, in.plain_width, rope_width));
   }
-  if (call.sink.defined() && is_wanted(out.sink)) store(out.sink, result.sinks);
-  if (call.pse.defined() && is_wanted(out.pse)) {
+  if (call.pse.defined() && wants_pse) {
     const int64_t unread_rows = call.pse.shape[2] - result.bias.shape[2];
-    store(out.pse, unread_rows > 0 ? pad(result.bias, {unread_rows, 0}, {0, 0}) : result.bias);
+    each.pse = unread_rows > 0 ? pad(result.bias, {unread_rows, 0}, {0, 0}) : result.bias;
   }
+  return each;
+}
+
+void store_flash_attention(const FlashCall& call, const FlashResults& out) {
+  const FlashResults result = flash_attention(call);
+  store(out.attention, result.attention);
+  store(out.softmax_max, result.softmax_max);
+  store(out.softmax_sum, result.softmax_sum);
+}
+
+void store_flash_gradients(const FlashCall& call, const Tensor& gradient,
+                           const FlashResults& forward, const FlashGradients& out) {
+  const FlashGradients result = flash_gradients(call, gradient, forward, is_wanted(out.pse));
+  store(out.query, result.query);
+  store(out.key, result.key);
+  store(out.value, result.value);
+  if (call.query_rope.defined()) {
+    store(out.query_rope, result.query_rope);
+    store(out.key_rope, result.key_rope);
+  }
+  if (call.sink.defined() && is_wanted(out.sink)) store(out.sink, result.sink);
+  if (result.pse.defined()) store(out.pse, result.pse);
 }
 
 }  // namespace uncanny::ops

@@ -40,7 +40,6 @@ struct FlashResults {
   Tensor attention;
 };
 
-/// Those that are left out or empty are not wanted.
 struct FlashGradients {
   Tensor query;
   Tensor key;
@@ -51,11 +50,18 @@ struct FlashGradients {
   Tensor key_rope;
 };
 
-/// The scores of the call, which is how many dropout bits it takes.
-int64_t score_count(const FlashCall& call);
+/// From version 4 the operator draws its own dropout mask, the one that DropoutGenMask would.
+FlashCall with_drawn_mask(FlashCall call, int64_t seed, int64_t offset);
+
+FlashResults flash_attention(const FlashCall& call);
+
+/// Those of the operands that the call lacks are left out, and so is that of `pse` unless wanted.
+FlashGradients flash_gradients(const FlashCall& call, const Tensor& gradient,
+                               const FlashResults& forward, bool wants_pse);
 
 void store_flash_attention(const FlashCall& call, const FlashResults& out);
 
+/// The gradients of `pse` and `sink` are not wanted if their tensors are left out or empty.
 void store_flash_gradients(const FlashCall& call, const Tensor& gradient,
                            const FlashResults& forward, const FlashGradients& out);
 
