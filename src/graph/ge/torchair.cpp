@@ -5,7 +5,9 @@
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 
+#include "acl/acl_base.h"
 #include "base/text.h"
 #include "ops/matmul/matmul.h"
 #include "ops/schema/declare.h"
@@ -167,6 +169,46 @@ void unround_ranges(std::vector<Op>& ops) {
   ops.insert(ops.end(), added.begin(), added.end());
 }
 
+/// PyTorch packs 4-bit integers into int32, and so do our operators. torchair puts a Bitcast to a
+/// card's int4 before each of them and one from it after, with reshapes to match. Those are
+/// skipped.
+void keep_int4_packed(std::vector<Op>& ops) {
+  const Producers producers(ops);
+  const auto source = [&](const Op* op, std::string_view type) {
+    return op != nullptr ? producers.of(*op, 0, type) : nullptr;
+  };
+  const auto unpacks = [](const Op* op) {
+    return op != nullptr && op->type == "Bitcast" && op->attributes.integer("type", 0) == ACL_INT4;
+  };
+  std::unordered_set<std::string_view> quantizers;
+  for (const Op& op : ops) {
+    if (op.type.find("Quant") != std::string::npos &&
+        op.attributes.integer("dst_type", 0) == ACL_INT4) {
+      quantizers.insert(op.name);
+    }
+  }
+  // Each op that is skipped, and the one whose input it stands for.
+  std::vector<std::pair<Op*, const Op*>> skipped;
+  for (Op& op : ops) {
+    const Op* cast = op.type == "Reshape" ? source(&op, "Bitcast") : nullptr;
+    const Op* before_cast = source(cast, "Reshape");
+    if (unpacks(&op) && op.attributes.integer("keep_dim", 0) != 0) {
+      skipped.emplace_back(&op, &op);
+    } else if (unpacks(cast)) {
+      skipped.emplace_back(&op, cast);
+    } else if (before_cast != nullptr && !before_cast->inputs.empty() &&
+               quantizers.contains(before_cast->inputs[0].producer)) {
+      skipped.emplace_back(&op, before_cast);
+    }
+  }
+  for (const auto& [op, first] : skipped) {
+    if (first->inputs.empty()) continue;
+    op->inputs = {Reference(first->inputs[0])};
+    op->type = "Identity";
+    op->attributes = {};
+  }
+}
+
 }  // namespace
 
 void restore_pytorch_meaning(std::vector<Op>& ops) {
@@ -175,6 +217,7 @@ void restore_pytorch_meaning(std::vector<Op>& ops) {
   keep_viewed_ranks(ops);
   swap_batch_statistics(ops);
   unround_ranges(ops);
+  keep_int4_packed(ops);
 }
 
 }  // namespace uncanny::graph::ge

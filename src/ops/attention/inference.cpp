@@ -227,19 +227,24 @@ Tensor quantised(const Tensor& output, const InferenceCall& call) {
 
 }  // namespace
 
-void store_inference_attention(const InferenceCall& call, const Tensor& out,
-                               const Tensor& log_sums) {
+InferenceResults inference_attention(const InferenceCall& call) {
   const auto [layout, out_layout] = layouts_from(call.layout);
   Translation in(call, layout);
-  require_dtype(out, {call.output_scale.defined() ? DType::Int8 : call.query.dtype});
   in.options.memory_order = out_layout.memory_order();
   if (layout.is_packed()) in.options.statistics_order = StatisticsOrder::QueryMajor;
   const Attended result = attention(in.query, in.key, in.value, in.options);
-  store(out, out_layout.from_heads(quantised(result.output, call)));
-  if (!log_sums.defined()) return;
   const Dims& shape = in.query.shape;
   const Dims rows = layout.is_packed() ? Dims{shape[2], shape[1], 1} : shape.with(3, 1);
-  store(log_sums, result.maxima.reshape(rows) + log(result.sums.reshape(rows)));
+  return {out_layout.from_heads(quantised(result.output, call)),
+          result.maxima.reshape(rows) + log(result.sums.reshape(rows))};
+}
+
+void store_inference_attention(const InferenceCall& call, const Tensor& out,
+                               const Tensor& log_sums) {
+  const InferenceResults result = inference_attention(call);
+  require_dtype(out, {result.output.dtype});
+  store(out, result.output);
+  store(log_sums, result.log_sums);
 }
 
 }  // namespace uncanny::ops

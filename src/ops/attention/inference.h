@@ -5,6 +5,7 @@
 #include <string>
 
 #include "ops/attention/attention.h"
+#include "ops/core/expr.h"
 
 namespace uncanny::ops {
 
@@ -47,7 +48,14 @@ struct InferenceCall {
   Tensor sink;
 };
 
-/// `log_sums`, which may be left out, gets the logarithm of each softmax's denominator.
+struct InferenceResults {
+  Tensor output;
+  Expr log_sums;  ///< The logarithm of each softmax's denominator.
+};
+
+InferenceResults inference_attention(const InferenceCall& call);
+
+/// `log_sums` may be left out.
 void store_inference_attention(const InferenceCall& call, const Tensor& out,
                                const Tensor& log_sums = {});
 

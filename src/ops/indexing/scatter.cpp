@@ -4,6 +4,7 @@
 #include "base/choices.h"
 #include "ops/aclnn/entry.h"
 #include "ops/indexing/indexing.h"
+#include "ops/schema/declare.h"
 
 namespace uncanny::ops {
 namespace {
@@ -185,6 +186,12 @@ ACLNN(ScatterList, (OutList, varRef), (In, indices), (In, updates), (MaybeIn, ma
                   checked_integers(length, 0, updates.shape[along], "the lengths in indices"),
                   updates.select(0, i));
   }
+}
+
+OP_TYPE(ScatterList, (UpdatedList, var), (In, indice), (In, updates), (Maybe<In>, mask),
+        (OutList, var), (Fixed<Text>, reduce, "update"), (Int, axis, -2)) {
+  aclnn_ScatterList::Operator::define(var, indice, updates, mask, "update", axis);
+  return var;
 }
 
 ACLNN(IndexAdd, (In, self), (int64_t, dim), (In, index), (In, source), (Number, alpha),

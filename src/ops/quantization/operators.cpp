@@ -1,4 +1,4 @@
-// Static and dynamic quantisation, and their inverses.
+#include "ops/quantization/operators.h"
 
 #include "ops/aclnn/entry.h"
 #include "ops/indexing/groups.h"
@@ -29,16 +29,6 @@ Expr round_by(const Expr& value, std::string_view mode) {
   return round(value);
 }
 
-void quantize_by_product(const Tensor& out, const Tensor& x, const Tensor& scale,
-                         const Tensor& offset, bool scale_twice, std::string_view rounding,
-                         int64_t axis) {
-  require_floating(x);
-  require_floating(scale);
-  const Expr factor = as_float(along(scale, x, axis));
-  const Expr scaled = as_float(x) * (scale_twice ? square(factor) : factor);
-  store_quantized(out, round_by(plus(scaled, along(offset, x, axis)), rounding));
-}
-
 /// Each run of rows times its own row of factors. `ends` counts rows of all leading axes.
 Expr scale_by_group(const Tensor& x, const Tensor& factors, const Tensor& ends) {
   const Tensor rows = x.reshape({x.shape.slice(0, -1).product(), x.size(-1)});
@@ -47,42 +37,13 @@ Expr scale_by_group(const Tensor& x, const Tensor& factors, const Tensor& ends) 
   return eval(as_float(rows) * groups.spread(factors)).reshape(x.shape);
 }
 
-struct DynamicOutputs {
-  Tensor values;
-  Tensor scale;
-  Tensor offset;  ///< Left out for a symmetric range.
-};
-
-void quantize_dynamically(const DynamicOutputs& out, const Tensor& x, const Tensor& smoothing,
-                          const Tensor& group_ends, std::string_view mode = "pertoken") {
-  require_floating(x);
-  require_rank(x, 2, 8);
-  require(mode == "pertoken" || mode == "perchannel" || mode == "pertensor",
-          "quantMode must be pertoken, perchannel or pertensor, but is '{}'", mode);
-  const int64_t axis = mode == "perchannel" ? -2 : -1;
-  const Dims axes = mode == "pertensor" ? all_axes(x) : Dims{axis};
-  Expr value = as_float(x);
-  if (smoothing.defined()) {
-    value = group_ends.defined() ? scale_by_group(x, smoothing, group_ends)
-                                 : value * along(smoothing, x, axis);
-  }
-  const double top = out.values.dtype == DType::Int32 ? 7 : 127;
-  if (!out.offset.defined()) {
-    const Tensor scale = symmetric_scale(value, axes, top);
-    store_quantized(out.values, divide_by_scale(value, scale));
-    return store(out.scale, scale);
-  }
-  const Tensor largest = amax(value, axes, Keep::Axes);
-  const Tensor scale = eval((largest - amin(value, axes, Keep::Axes)) / (2 * top + 1));
-  const Tensor offset = eval(top - divide_by_scale(largest, scale));
-  store_quantized(out.values, divide_by_scale(value, scale) + offset);
-  store(out.scale, scale);
-  store(out.offset, offset);
-}
-
-Tensor offset_output(const Tensor& offset, bool symmetric) {
-  require(symmetric || offset.defined(), "offsetOut must be given unless isSymmetrical is true");
-  return symmetric ? Tensor{} : offset;
+void store_dynamic(const Tensor& values, const Tensor& scale, const Tensor& offset, const Tensor& x,
+                   const DynamicQuantization& how) {
+  require_dtype(values, {how.dtype});
+  const DynamicallyQuantized result = quantize_dynamically(x, how);
+  store(values, result.values);
+  store(scale, result.scale);
+  if (!how.is_symmetric) store(offset, result.offset);
 }
 
 /// Rounds to the grid and back. The mask says which values were within its range.
@@ -97,76 +58,132 @@ void fake_quantize(const Tensor& out, const Tensor& mask, const Tensor& x, const
 
 }  // namespace
 
+Expr quantize_by_division(const Tensor& x, const Tensor& scale, const Tensor& zero_point,
+                          int64_t axis, DType dtype) {
+  require_floating(x);
+  const Expr scaled = as_float(x) / cast(along(scale, x, axis), DType::Float32);
+  // As in PyTorch, a whole zero point is added after rounding, so that it cannot sway a tie.
+  const bool whole = zero_point.defined() && is_integer(zero_point.dtype);
+  return saturate(plus(whole ? round(scaled) : scaled, along(zero_point, x, axis)), dtype);
+}
+
+Expr levels_by_product(const Tensor& x, const Tensor& scale, const Tensor& offset, bool scale_twice,
+                       std::string_view rounding, int64_t axis) {
+  require_floating(x);
+  require_floating(scale);
+  const Expr factor = as_float(along(scale, x, axis));
+  const Expr scaled = as_float(x) * (scale_twice ? square(factor) : factor);
+  return round_by(plus(scaled, along(offset, x, axis)), rounding);
+}
+
+Expr levels_by_groups(const Tensor& x, const Tensor& scale, const Tensor& group_ends,
+                      const Tensor& offset) {
+  require_floating(x);
+  require_rank(x, 2);
+  return plus(scale_by_group(x, scale, group_ends), along(offset, x, -1));
+}
+
+Expr dequantize_levels(const Tensor& x, const Tensor& scale, const Tensor& offset,
+                       bool scale_twice) {
+  require_dtype(x, {DType::Int8, DType::Int32});
+  const Tensor values = unpack_int4(x);
+  const Expr factor = as_float(along(scale, values, -1));
+  return plus(as_float(values), along(offset, values, -1)) *
+         (scale_twice ? square(factor) : factor);
+}
+
+Expr dequantize_sums(const Tensor& x, const Tensor& weight_scale, const Tensor& token_scale,
+                     const Tensor& bias) {
+  require_dtype(x, {DType::Int32});
+  require_rank(x, 2);
+  const Tensor term = along(bias, x, 1);
+  const bool early = bias.defined() && is_integer(bias.dtype);
+  Expr value = as_float(early ? x + term : x) * along(weight_scale, x, 1);
+  if (token_scale.defined()) value = value * along(token_scale, x, 0);
+  return early ? value : plus(value, term);
+}
+
+DynamicallyQuantized quantize_dynamically(const Tensor& x, const DynamicQuantization& how) {
+  require_floating(x);
+  require_rank(x, 2, 8);
+  require(how.mode == "pertoken" || how.mode == "perchannel" || how.mode == "pertensor",
+          "quantMode must be pertoken, perchannel or pertensor, but is '{}'", how.mode);
+  const int64_t axis = how.mode == "perchannel" ? -2 : -1;
+  const Dims axes = how.mode == "pertensor" ? all_axes(x) : Dims{axis};
+  const auto squeezed = [&](const Tensor& kept) {
+    return how.mode == "pertensor" ? kept.flatten() : kept.squeeze(axis);
+  };
+  Expr value = as_float(x);
+  if (how.smoothing.defined()) {
+    value = how.group_ends.defined() ? scale_by_group(x, how.smoothing, how.group_ends)
+                                     : value * along(how.smoothing, x, axis);
+  }
+  const double top = how.dtype == DType::Int32 ? 7 : 127;
+  if (how.is_symmetric) {
+    const Tensor scale = symmetric_scale(value, axes, top);
+    return {to_small_integers(divide_by_scale(value, scale), how.dtype), squeezed(scale)};
+  }
+  const Tensor largest = amax(value, axes, Keep::Axes);
+  const Tensor scale = eval((largest - amin(value, axes, Keep::Axes)) / (2 * top + 1));
+  const Tensor offset = eval(top - divide_by_scale(largest, scale));
+  return {to_small_integers(divide_by_scale(value, scale) + offset, how.dtype), squeezed(scale),
+          squeezed(offset)};
+}
+
 ACLNN(Quantize, (In, x), (In, scales), (MaybeIn, zeroPoints), (Type, dtype), (int64_t, axis),
       (Out, out)) {
-  require_floating(x);
   require_dtype(out, {DType::Int8, DType::UInt8, DType::Int32});
   require_dtype(out, {dtype});
-  const Expr scaled = as_float(x) / cast(along(scales, x, axis), DType::Float32);
-  // As in PyTorch, a whole zero point is added after rounding, so that it cannot sway a tie.
-  const bool whole = zeroPoints.defined() && is_integer(zeroPoints.dtype);
-  store(out, saturate(plus(whole ? round(scaled) : scaled, along(zeroPoints, x, axis)), dtype));
+  store(out, quantize_by_division(x, scales, zeroPoints, axis, dtype));
 }
 
 ACLNN(AscendQuant, (In, x), (In, scale), (MaybeIn, offset), (bool, sqrtMode), (Text, roundMode),
       (Type, dstType), (Out, y)) {
   require_dtype(y, {dstType});
-  quantize_by_product(y, x, scale, offset, sqrtMode, roundMode, -1);
+  store_quantized(y, levels_by_product(x, scale, offset, sqrtMode, roundMode, -1));
 }
 
 ACLNN(AscendQuantV3, (In, x), (In, scale), (MaybeIn, offset), (bool, sqrtMode), (Text, roundMode),
       (Type, dstType), (int32_t, axis), (Out, y)) {
   require_dtype(y, {dstType});
-  quantize_by_product(y, x, scale, offset, sqrtMode, roundMode, axis);
+  store_quantized(y, levels_by_product(x, scale, offset, sqrtMode, roundMode, axis));
 }
 
 ACLNN(GroupQuant, (In, x), (In, scale), (In, groupIndex), (MaybeIn, offset), (Type, dstType),
       (Out, y)) {
-  require_floating(x);
-  require_rank(x, 2);
   require_dtype(y, {dstType});
-  store_quantized(y, plus(scale_by_group(x, scale, groupIndex), along(offset, x, -1)));
+  store_quantized(y, levels_by_groups(x, scale, groupIndex, offset));
 }
 
 ACLNN(AscendAntiQuant, (In, x), (In, scale), (MaybeIn, offset), (Type, dstType), (bool, sqrtMode),
       (Out, y)) {
-  require_dtype(x, {DType::Int8, DType::Int32});
   require_dtype(y, {dstType});
-  const Tensor values = unpack_int4(x);
-  const Expr factor = as_float(along(scale, values, -1));
-  store(y,
-        plus(as_float(values), along(offset, values, -1)) * (sqrtMode ? square(factor) : factor));
+  store(y, dequantize_levels(x, scale, offset, sqrtMode));
 }
 
-/// An integer bias is added before the scales, and a floating one after.
 ACLNN(DequantBias, (In, x), (In, weightScale), (MaybeIn, activateScale), (MaybeIn, bias),
       (int64_t, outputDtype), (Out, out)) {
-  require_dtype(x, {DType::Int32});
-  require_rank(x, 2);
   require_dtype(out, {dtype_from_code(outputDtype, "outputDtype")});
-  const Tensor term = along(bias, x, 1);
-  const bool early = bias.defined() && is_integer(bias.dtype);
-  Expr value = as_float(early ? x + term : x) * along(weightScale, x, 1);
-  if (activateScale.defined()) value = value * along(activateScale, x, 0);
-  store(out, early ? value : plus(value, term));
+  store(out, dequantize_sums(x, weightScale, activateScale, bias));
 }
 
 ACLNN(DynamicQuant, (In, x), (MaybeIn, smoothScales), (Out, yOut), (Out, scaleOut)) {
-  quantize_dynamically({yOut, scaleOut}, x, smoothScales, {});
+  store_dynamic(yOut, scaleOut, {}, x, {smoothScales, {}, yOut.dtype});
 }
 
 ACLNN(DynamicQuantV2, (In, x), (MaybeIn, smoothScales), (MaybeIn, groupIndex), (Type, dstType),
       (Out, yOut), (Out, scaleOut), (MaybeOut, offsetOut)) {
-  require_dtype(yOut, {dstType});
-  quantize_dynamically({yOut, scaleOut, offsetOut}, x, smoothScales, groupIndex);
+  store_dynamic(yOut, scaleOut, offsetOut, x,
+                {smoothScales, groupIndex, dstType, !offsetOut.defined()});
 }
 
 ACLNN(DynamicQuantV3, (In, x), (MaybeIn, smoothScales), (MaybeIn, groupIndex), (Type, dstType),
       (bool, isSymmetrical), (Text, quantMode), (Out, yOut), (Out, scaleOut),
       (MaybeOut, offsetOut)) {
-  require_dtype(yOut, {dstType});
-  quantize_dynamically({yOut, scaleOut, offset_output(offsetOut, isSymmetrical)}, x, smoothScales,
-                       groupIndex, quantMode);
+  require(isSymmetrical || offsetOut.defined(),
+          "offsetOut must be given unless isSymmetrical is true");
+  store_dynamic(yOut, scaleOut, offsetOut, x,
+                {smoothScales, groupIndex, dstType, isSymmetrical, quantMode});
 }
 
 ACLNN(FakeQuantPerTensorAffineCachemask, (In, self), (In, scale), (In, zeroPoint),

@@ -1,4 +1,4 @@
-// Matrix products of quantised operands. They run on the floating kernels.
+#include "ops/quantization/products.h"
 
 #include "acl/acl_base.h"
 #include "base/integer_math.h"
@@ -44,35 +44,27 @@ Tensor integer_product(const Tensor& a, const Tensor& b) {
 /// torch_npu passes empty tensors for arguments that it leaves out.
 Tensor unless_empty(const Tensor& tensor) { return tensor.numel() == 0 ? Tensor{} : tensor; }
 
-struct QuantizedProduct {
-  Tensor x;
-  Tensor weight;
-  Tensor token_scale;
-  Tensor scale;
-  Tensor offset;
-  Tensor bias;
-};
-
 /// An Int32 bias is added before the scales, and a floating one after.
-void store_per_channel(const Tensor& out, const QuantizedProduct& p) {
+Expr scaled_by_channel(const QuantizedProduct& p, DType dtype) {
   const bool early = p.bias.defined() && is_integer(p.bias.dtype);
-  if (out.dtype == DType::Int32) {
+  if (dtype == DType::Int32) {
     require_dtype(p.bias, {DType::Int32});
     const Tensor sums = integer_product(p.x, p.weight);
-    return store(out, early ? sums + p.bias : sums);
+    return cast(early ? sums + p.bias : sums, dtype);
   }
   const Tensor sums = float_product(as_bfloat16(p.x), as_bfloat16(p.weight));
   Expr value = rescale(early ? sums + p.bias : sums, p.scale, p.offset);
   if (p.token_scale.defined()) value = value * p.token_scale;
   if (p.bias.defined() && !early) value = value + p.bias;
-  out.dtype == DType::Int8 ? store_quantized(out, value) : store(out, value);
+  return dtype == DType::Int8 ? saturate(value, dtype) : cast(value, dtype);
 }
 
-/// A 4-bit weight with a scale for each `group_size` of its rows. The card multiplies an 8-bit `x`
+/// A 4-bit weight with a scale for each group of its rows. The card multiplies an 8-bit `x`
 /// as two signed halves, which lowers it by 8; callers make up for that in `y_offset`.
-void store_per_group(const Tensor& out, const QuantizedProduct& p, int64_t group_size,
-                     bool is_8_bit, const Tensor& y_offset) {
-  require_floating(out);
+Expr scaled_by_group(const QuantizedProduct& p, bool is_8_bit, DType dtype) {
+  require(is_floating(dtype),
+          "the result must be floating when scale is given by groups, but is {}", dtype);
+  int64_t group_size = p.group_sizes;
   require(!p.bias.defined(), "bias must be null when scale is given by groups");
   if (group_size == 0 && p.scale.rank() == 2 && p.scale.shape[0] > 1) {
     group_size = ceil_div(p.x.shape[-1], p.scale.shape[0]);
@@ -80,12 +72,13 @@ void store_per_group(const Tensor& out, const QuantizedProduct& p, int64_t group
   const Tensor offset = p.offset.defined() ? eval(-p.offset) : Tensor{};
   const Tensor weight = dequantize_weight(p.weight, p.scale, offset, group_size, DType::Float32);
   Expr value = float_product(eval(retype(p.x, DType::Float32) - (is_8_bit ? 8 : 0)), weight);
-  if (y_offset.defined()) value = value + y_offset;
-  store(out, p.token_scale.defined() ? value * p.token_scale : value);
+  if (p.y_offset.defined()) value = value + p.y_offset;
+  return cast(p.token_scale.defined() ? value * p.token_scale : value, dtype);
 }
 
-void store_quantized_product(const Tensor& out, QuantizedProduct p, const Tensor& y_offset,
-                             bool transpose_x, bool transpose_weight, int64_t group_sizes) {
+}  // namespace
+
+Expr quantized_product(QuantizedProduct p, DType dtype) {
   for (const Tensor& operand : {p.x, p.weight}) {
     require_dtype(operand, {DType::Int8, DType::Int32});
     require_rank(operand, 2, 6);
@@ -93,41 +86,41 @@ void store_quantized_product(const Tensor& out, QuantizedProduct p, const Tensor
   require_dtype(p.scale,
                 {DType::UInt64, DType::Int64, DType::Float32, DType::BFloat16, DType::Float16});
   require_dtype(p.token_scale, {DType::Float32});
-  require_dtype(out, {DType::Int8, DType::Int32, DType::Float16, DType::BFloat16});
-  require(group_sizes >> 16 == 0,
+  require(dtype == DType::Int8 || dtype == DType::Int32 || dtype == DType::Float16 ||
+              dtype == DType::BFloat16,
+          "out must be {}, {}, {} or {}, but is {}", DType::Int8, DType::Int32, DType::Float16,
+          DType::BFloat16, dtype);
+  require(p.group_sizes >> 16 == 0,
           "groupSize must group along k alone, but is {}: Uncanny lacks groups along m and n",
-          group_sizes);
+          p.group_sizes);
   const bool is_mixed = p.x.dtype == DType::Int8 && p.weight.dtype == DType::Int32;
   p.x = unpack_int4(p.x);
-  if (transpose_x) p.x = p.x.transpose();
-  p.weight = unpack_weight(transpose_weight ? p.weight.transpose() : p.weight, p.x.shape[-1]);
+  if (p.transpose_x) p.x = p.x.transpose();
+  p.weight = unpack_weight(p.transpose_weight ? p.weight.transpose() : p.weight, p.x.shape[-1]);
   require(p.x.shape[-1] == p.weight.shape[-2],
           "x1 and x2 cannot be multiplied: shapes {} and {} have different inner sizes", p.x.shape,
           p.weight.shape);
   if (p.token_scale.defined()) p.token_scale = p.token_scale.reshape({p.x.shape[-2], 1});
 
   if (is_mixed || (p.scale.rank() == 2 && p.scale.shape[0] > 1)) {
-    return store_per_group(out, p, group_sizes, is_mixed, y_offset);
+    return scaled_by_group(p, is_mixed, dtype);
   }
-  require(!y_offset.defined(), "yOffset must be null unless x1 has 8 bits and x2 has 4");
+  require(!p.y_offset.defined(), "yOffset must be null unless x1 has 8 bits and x2 has 4");
   require(p.scale.numel() == 1 || p.scale.numel() == p.weight.shape[-1],
           "scale must have 1 or {} values, but has shape {}", p.weight.shape[-1], p.scale.shape);
-  store_per_channel(out, p);
+  return scaled_by_channel(p, dtype);
 }
 
-/// The sums of real `x` and a quantised weight.
-Tensor weight_only_product(const Tensor& x, const Tensor& weight, const Tensor& scale,
-                           const Tensor& offset, const Tensor& bias, int64_t group_size,
-                           DType dtype) {
-  require_dtype(x, {DType::Float16, DType::BFloat16});
-  require_rank(x, 2, 6);
-  require_rank(weight, 2, 6);
-  const Tensor values = unpack_weight(weight, x.shape[-1]);
-  return matmul(x, dequantize_weight(values, scale, offset, group_size, x.dtype),
-                {.bias = bias, .dtype = dtype});
+Expr weight_only_product(const WeightOnlyProduct& p) {
+  require_dtype(p.x, {DType::Float16, DType::BFloat16});
+  require_rank(p.x, 2, 6);
+  require_rank(p.weight, 2, 6);
+  const Tensor weight = dequantize_weight(unpack_weight(p.weight, p.x.shape[-1]), p.scale, p.offset,
+                                          p.group_size, p.x.dtype);
+  if (!p.output_scale.defined()) return matmul(p.x, weight, {.bias = p.bias, .dtype = p.x.dtype});
+  const Tensor sums = matmul(p.x, weight, {.bias = p.bias, .dtype = DType::Float32});
+  return saturate(rescale(sums, p.output_scale, p.output_offset), DType::Int8);
 }
-
-}  // namespace
 
 #define QUANTIZED_PRODUCT(Name)                                                                \
   ACLNN(Name, (In, x1), (In, x2), (MaybeIn, pertokenScale), (In, scale), (MaybeIn, yScale),    \
@@ -135,23 +128,22 @@ Tensor weight_only_product(const Tensor& x, const Tensor& weight, const Tensor& 
         (bool, transposeX1), (bool, transposeX2), (int64_t, groupSize), (Out, out)) {          \
     require(!unless_empty(yScale).defined() && !unless_empty(x1Offset).defined(),              \
             "yScale and x1Offset must be null: Uncanny lacks the modes that use them");        \
-    store_quantized_product(out, {x1, x2, pertokenScale, scale, unless_empty(x2Offset), bias}, \
-                            unless_empty(yOffset), transposeX1, transposeX2, groupSize);       \
+    store(out, quantized_product({x1, x2, pertokenScale, scale, unless_empty(x2Offset), bias,  \
+                                  unless_empty(yOffset), transposeX1, transposeX2, groupSize}, \
+                                 out.dtype));                                                  \
   }
 
 QUANTIZED_PRODUCT(QuantMatmulV5)
 QUANTIZED_PRODUCT(QuantMatmulWeightNz)
 
 /// The versions differ only in their last parameters.
-#define WEIGHT_ONLY_PRODUCT(Name, ...)                                                            \
-  ACLNN(Name, (In, x), (QuantizedWeight, weight), (In, antiquantScale),                           \
-        (MaybeIn, antiquantOffset), (MaybeIn, quantScale), (MaybeIn, quantOffset),                \
-        (MaybeIn, bias), (int, antiquantGroupSize), __VA_ARGS__) {                                \
-    const Tensor sums =                                                                           \
-        weight_only_product(x, weight, antiquantScale, antiquantOffset, bias, antiquantGroupSize, \
-                            quantScale.defined() ? DType::Float32 : x.dtype);                     \
-    quantScale.defined() ? store_quantized(y, rescale(sums, quantScale, quantOffset))             \
-                         : store(y, sums);                                                        \
+#define WEIGHT_ONLY_PRODUCT(Name, ...)                                                    \
+  ACLNN(Name, (In, x), (QuantizedWeight, weight), (In, antiquantScale),                   \
+        (MaybeIn, antiquantOffset), (MaybeIn, quantScale), (MaybeIn, quantOffset),        \
+        (MaybeIn, bias), (int, antiquantGroupSize), __VA_ARGS__) {                        \
+    if (quantScale.defined()) require_dtype(y, {DType::Int8});                            \
+    store(y, weight_only_product({x, weight, antiquantScale, antiquantOffset, quantScale, \
+                                  quantOffset, bias, antiquantGroupSize}));               \
   }
 
 WEIGHT_ONLY_PRODUCT(WeightQuantBatchMatmulV2, (Out, y))

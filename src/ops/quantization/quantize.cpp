@@ -42,21 +42,6 @@ Expr packed_offsets(const Tensor& scale) {
   return apply(kOffset, Yields::Same, {scale.reinterpret(DType::Int64)});
 }
 
-Expr pack_scale(const Tensor& scale, const Tensor& offset, bool to_nearest) {
-  static constexpr Primitive kPack =
-      primitive<int64_t>("packed scale", [](int64_t word, int64_t shift, int64_t nearest) {
-        auto bits = static_cast<uint32_t>(word);
-        if (nearest != 0) bits += 0xfff + ((bits >> 13) & 1);
-        return (bits & kScaleMask) | (shift & ((1 << kOffsetBits) - 1)) << kOffsetShift |
-               kSignedOutput;
-      });
-  require_dtype(scale, {DType::Float32});
-  require_dtype(offset, {DType::Float32});
-  const Expr shift = offset.defined() ? cast(clamp(round(offset), -256, 255), DType::Int64) : 0;
-  return apply_as(kPack, DType::Int64, DType::Int64,
-                  {scale.reinterpret(DType::Int32), shift, to_nearest});
-}
-
 }  // namespace
 
 Expr saturate(const Expr& value, DType dtype) {
@@ -65,10 +50,16 @@ Expr saturate(const Expr& value, DType dtype) {
   return cast(clamp(round(wide), lowest_of(dtype), highest_of(dtype)), dtype);
 }
 
+Expr to_small_integers(const Expr& value, DType dtype) {
+  require(dtype == DType::Int8 || dtype == DType::Int32,
+          "a quantised result must be {} or {}, but is {}", DType::Int8, DType::Int32, dtype);
+  if (dtype == DType::Int8) return saturate(value, DType::Int8);
+  return pack_int4(eval(saturate(clamp(value, -8, 7), DType::Int8)));
+}
+
 void store_quantized(const Tensor& out, const Expr& value) {
   require_dtype(out, {DType::Int8, DType::Int32});
-  if (out.dtype == DType::Int8) return store(out, saturate(value, DType::Int8));
-  store(out, pack_int4(eval(saturate(clamp(value, -8, 7), DType::Int8))));
+  store(out, to_small_integers(value, out.dtype));
 }
 
 Tensor unpack_int4(const Tensor& packed, int64_t axis) {
@@ -98,6 +89,23 @@ Tensor symmetric_scale(const Expr& value, const Dims& axes, double limit) {
 
 Expr divide_by_scale(const Expr& value, const Tensor& scale) {
   return where(scale == 0, 0, retype(value, scale.dtype) / scale);
+}
+
+Expr pack_scale(const Tensor& scale, const Tensor& offset, int64_t round_mode) {
+  static constexpr Primitive kPack =
+      primitive<int64_t>("packed scale", [](int64_t word, int64_t shift, int64_t nearest) {
+        auto bits = static_cast<uint32_t>(word);
+        if (nearest != 0) bits += 0xfff + ((bits >> 13) & 1);
+        return (bits & kScaleMask) | (shift & ((1 << kOffsetBits) - 1)) << kOffsetShift |
+               kSignedOutput;
+      });
+  require(round_mode == 0 || round_mode == 1,
+          "roundMode must be 0 (truncate) or 1 (to nearest), but is {}", round_mode);
+  require_dtype(scale, {DType::Float32});
+  require_dtype(offset, {DType::Float32});
+  const Expr shift = offset.defined() ? cast(clamp(round(offset), -256, 255), DType::Int64) : 0;
+  return apply_as(kPack, DType::Int64, DType::Int64,
+                  {scale.reinterpret(DType::Int32), shift, round_mode});
 }
 
 Tensor scale_values(const Tensor& scale) {
@@ -156,14 +164,12 @@ Tensor exact_int8_product(int64_t depth, FunctionRef<Tensor(int64_t, int64_t)> p
 
 ACLNN(TransQuantParamV2, (In, scale), (MaybeIn, offset), (Out, out)) {
   require_dtype(out, {DType::Int64, DType::UInt64});
-  store(out, pack_scale(scale, offset, false));
+  store(out, pack_scale(scale, offset, 0));
 }
 
 ACLNN(TransQuantParamV3, (In, scale), (MaybeIn, offset), (int64_t, roundMode), (Out, out)) {
-  require(roundMode == 0 || roundMode == 1,
-          "roundMode must be 0 (truncate) or 1 (to nearest), but is {}", roundMode);
   require_dtype(out, {DType::Int64, DType::UInt64});
-  store(out, pack_scale(scale, offset, roundMode == 1));
+  store(out, pack_scale(scale, offset, roundMode));
 }
 
 }  // namespace uncanny::ops

@@ -36,24 +36,53 @@ Expr swiglu(const Tensor& x, int64_t axis) {
   return silu(gate) * value;
 }
 
+Tensor swiglu_gradient(const Tensor& grad, const Tensor& x, int64_t axis) {
+  const auto [gate, value] = halves_of(x, axis);
+  require_shape(grad, gate.shape);
+  const Tensor result = empty(x.shape, x.dtype);
+  const Halves gradients = halves_of(result, axis);
+  store(gradients.first, grad * value * swish_slope(gate));
+  store(gradients.second, grad * silu(gate));
+  return result;
+}
+
+GeluGated geglu(const Tensor& x, int64_t axis, int64_t approximate, bool activate_left) {
+  const auto [gate, value] = geglu_halves(x, axis, activate_left);
+  const Tensor activated =
+      eval(is_tanh_form(approximate) ? gelu_tanh(gate) : gelu(gate), compute_type(x.dtype));
+  return {activated * value, activated};
+}
+
+Tensor clipped_swiglu(const Tensor& x, const Tensor& group_sizes, int64_t axis,
+                      const SwigluClipping& clipping) {
+  const auto [alpha, limit, bias, is_interleaved] = clipping;
+  const Dims shape = halves_of(x, axis).first.shape;
+  axis = wrap_axis(axis, x.rank());
+  const int64_t width = shape.slice(axis).product();
+  const Tensor rows = x.reshape({shape.slice(0, axis).product(), 2 * width});
+  const auto [gate, value] = is_interleaved
+                                 ? Halves{rows.narrow(1, 0, width, 2), rows.narrow(1, 1, width, 2)}
+                                 : halves_of(rows, 1);
+  Expr result = swish(minimum(gate, limit), alpha) * (clamp(value, -limit, limit) + bias);
+  if (group_sizes.defined()) {
+    require_rank(group_sizes, 1);
+    result = where(iota(rows.shape[0]).unsqueeze(1) < sum(group_sizes, {0}), result, 0);
+  }
+  return eval(result).reshape(shape);
+}
+
 ACLNN(SwiGlu, (In, x), (int64_t, dim), (Out, out)) { store(out, swiglu(x, dim)); }
 
 ACLNN(SwiGluGrad, (In, yGrad), (In, x), (int64_t, dim), (Out, out)) {
-  const auto [gate, value] = halves_of(x, dim);
-  require_shape(yGrad, gate.shape);
   require_shape(out, x.shape);
-  const Halves gradients = halves_of(out, dim);
-  store(gradients.first, yGrad * value * swish_slope(gate));
-  store(gradients.second, yGrad * silu(gate));
+  store(out, swiglu_gradient(yGrad, x, dim));
 }
 
 ACLNN(GeGluV3, (In, self), (int64_t, dim), (int64_t, approximate), (bool, activateLeft), (Out, out),
       (Out, outGelu)) {
-  const auto [gate, value] = geglu_halves(self, dim, activateLeft);
-  const Tensor activated =
-      eval(is_tanh_form(approximate) ? gelu_tanh(gate) : gelu(gate), compute_type(self.dtype));
-  store(out, activated * value);
-  store(outGelu, activated);
+  const GeluGated result = geglu(self, dim, approximate, activateLeft);
+  store(out, result.product);
+  store(outGelu, result.activated);
 }
 
 ACLNN(GeGluV3Backward, (In, gradOutput), (In, self), (In, gelu), (int64_t, dim),
@@ -75,22 +104,9 @@ ACLNN(GeluMul, (In, input), (Text, approximate), (Out, out)) {
   store(out, (approximate == "tanh" ? gelu_tanh(gate) : gelu(gate)) * value);
 }
 
-/// The form of gpt-oss. Rows past those that `groupIndex` counts are zero.
 ACLNN(ClippedSwiglu, (In, x), (MaybeIn, groupIndex), (int64_t, dim), (double, alpha),
       (double, limit), (double, bias), (bool, interleaved), (Out, out)) {
-  const Dims shape = halves_of(x, dim).first.shape;
-  const int64_t axis = wrap_axis(dim, x.rank());
-  const int64_t width = shape.slice(axis).product();
-  const Tensor rows = x.reshape({shape.slice(0, axis).product(), 2 * width});
-  const auto [gate, value] = interleaved
-                                 ? Halves{rows.narrow(1, 0, width, 2), rows.narrow(1, 1, width, 2)}
-                                 : halves_of(rows, 1);
-  Expr result = swish(minimum(gate, limit), alpha) * (clamp(value, -limit, limit) + bias);
-  if (groupIndex.defined()) {
-    require_rank(groupIndex, 1);
-    result = where(iota(rows.shape[0]).unsqueeze(1) < sum(groupIndex, {0}), result, 0);
-  }
-  store(out, eval(result).reshape(shape));
+  store(out, clipped_swiglu(x, groupIndex, dim, {alpha, limit, bias, interleaved}));
 }
 
 }  // namespace uncanny::ops

@@ -1,5 +1,7 @@
 // Choosing the best of each token's scores: its experts, or the words that it may sample.
 
+#include "ops/transformer/gating.h"
+
 #include <limits>
 
 #include "ops/aclnn/entry.h"
@@ -20,24 +22,6 @@ Tensor as_scores(const Tensor& x) {
 /// Of equal scores the first wins.
 Ranked best(const Tensor& scores, int64_t k) { return topk(scores, k, -1, Extreme::Largest); }
 
-/// Finished tokens go to the expert after the last.
-void store_choice(const Tensor& out, const Tensor& chosen, const Tensor& finished,
-                  const Tensor& x) {
-  require_shape(finished, x.shape.slice(0, -1));
-  store(out, finished.defined() ? where(finished.unsqueeze(-1), x.size(-1), chosen) : chosen);
-}
-
-struct Gate {
-  int64_t k;
-  int64_t kept_groups;
-  int64_t group_count;
-  int64_t group_score;  ///< 0 for its best expert's, and 1 for the sum of its best two.
-  int64_t renorm;
-  int64_t norm_type;
-  double scale;
-  double epsilon;
-};
-
 bool uses_sigmoid(int64_t norm_type, int64_t renorm) {
   require(renorm == 0, "renorm must be 0, but is {}", renorm);
   require(norm_type == 0 || norm_type == 1,
@@ -45,8 +29,7 @@ bool uses_sigmoid(int64_t norm_type, int64_t renorm) {
   return norm_type == 1;
 }
 
-/// The best experts within the best groups.
-Tensor choose_by_groups(const Tensor& scores, const Gate& gate) {
+Tensor best_in_best_groups(const Tensor& scores, const GroupedGate& gate) {
   const int64_t experts = scores.shape[1];
   require(gate.group_count > 0 && experts % gate.group_count == 0,
           "groupCount must divide the {} experts, but is {}", experts, gate.group_count);
@@ -67,68 +50,79 @@ Tensor choose_by_groups(const Tensor& scores, const Gate& gate) {
   return best(eval(where(is_kept, grouped, -kInfinity)).reshape(scores.shape), gate.k).indices;
 }
 
-/// The bias sways the choice, but not the weights. `given` takes the place of the choice.
-void store_gate(const Tensor& weights_out, const Tensor& experts_out, const Tensor& scores_out,
-                const Tensor& x, const Tensor& bias, const Tensor& given, const Gate& gate) {
-  require_rank(x, 2);
-  require_shape(bias, {x.shape[1]});
-  require_shape(given, {x.shape[0], gate.k});
-  const bool is_sigmoid = uses_sigmoid(gate.norm_type, gate.renorm);
-  const Tensor scores = is_sigmoid ? eval(sigmoid(as_scores(x))) : softmax(as_scores(x), 1);
-  const Tensor chosen = given.defined()
-                            ? given
-                            : choose_by_groups(bias.defined() ? eval(scores + bias) : scores, gate);
-  const Tensor weights = Selection::elements(scores, 1, chosen, Negatives::Fault).read();
-  store(weights_out,
-        gate.scale *
-            (is_sigmoid ? weights / (sum(weights, {1}, Keep::Axes) + gate.epsilon) : weights));
-  store(experts_out, chosen);
-  store(scores_out, scores);
+void store_chosen(const Tensor& weights, const Tensor& experts, const Tensor& scores,
+                  const ChosenExperts& chosen) {
+  store(weights, chosen.weights);
+  store(experts, chosen.experts);
+  store(scores, chosen.scores);
 }
 
 }  // namespace
 
+ChosenExperts choose_by_softmax(const Tensor& x, const Tensor& finished, int64_t k,
+                                int64_t renorm) {
+  require_rank(x, 2, 3);
+  require_shape(finished, x.shape.slice(0, -1));
+  require(renorm == 0 || renorm == 1, "renorm must be 0 or 1, but is {}", renorm);
+  const Tensor scores = renorm == 1 ? as_scores(x) : softmax(as_scores(x), -1);
+  const auto [weights, chosen] = best(scores, k);
+  return {renorm == 1 ? softmax(weights, -1) : weights,
+          finished.defined() ? where(finished.unsqueeze(-1), x.size(-1), chosen) : chosen, scores};
+}
+
+Tensor number_by_rank(const Dims& shape) {
+  return iota(shape.product()).reshape(join({shape[-1]}, shape.slice(0, -1))).move_axis(0, -1);
+}
+
+ChosenExperts choose_by_groups(const Tensor& x, const GroupedGate& gate) {
+  require_rank(x, 2);
+  require_shape(gate.bias, {x.shape[1]});
+  require(gate.token_ids.defined() == gate.experts_by_id.defined(),
+          "inputIds and tid2eid must be given together");
+  const bool is_sigmoid = uses_sigmoid(gate.norm_type, gate.renorm);
+  const Tensor scores = is_sigmoid ? eval(sigmoid(as_scores(x))) : softmax(as_scores(x), 1);
+  const Tensor chosen =
+      gate.token_ids.defined()
+          ? Selection::slices(gate.experts_by_id, 0, gate.token_ids, Negatives::Fault).read()
+          : best_in_best_groups(gate.bias.defined() ? eval(scores + gate.bias) : scores, gate);
+  require_shape(chosen, {x.shape[0], gate.k});
+  const Tensor weights = Selection::elements(scores, 1, chosen, Negatives::Fault).read();
+  return {gate.scale *
+              (is_sigmoid ? weights / (sum(weights, {1}, Keep::Axes) + gate.epsilon) : weights),
+          chosen, scores};
+}
+
 ACLNN(MoeGatingTopKSoftmax, (In, x), (MaybeIn, finished), (int64_t, k), (Out, yOut),
       (Out, expertIdxOut), (Out, rowIdxOut)) {
-  require_rank(x, 2, 3);
-  const auto [weights, chosen] = best(softmax(as_scores(x), -1), k);
-  store(yOut, weights);
-  store_choice(expertIdxOut, chosen, finished, x);
-  // Choices are numbered by rank first.
-  store(rowIdxOut, iota(chosen.numel()).reshape(join({k}, x.shape.slice(0, -1))).move_axis(0, -1));
+  const ChosenExperts chosen = choose_by_softmax(x, finished, k, 0);
+  store_chosen(yOut, expertIdxOut, {}, chosen);
+  store(rowIdxOut, number_by_rank(chosen.experts.shape()));
 }
 
 ACLNN(MoeGatingTopKSoftmaxV2, (In, x), (MaybeIn, finished), (int64_t, k), (int64_t, renorm),
       (bool, outputSoftmaxResultFlag), (Out, yOut), (Out, expertIdxOut),
       (MaybeOut, softmaxResultOut)) {
-  require_rank(x, 2, 3);
-  require(renorm == 0 || renorm == 1, "renorm must be 0 or 1, but is {}", renorm);
-  const Tensor scores = renorm == 1 ? as_scores(x) : softmax(as_scores(x), -1);
-  const auto [weights, chosen] = best(scores, k);
-  store(yOut, renorm == 1 ? softmax(weights, -1) : weights);
-  store_choice(expertIdxOut, chosen, finished, x);
-  if (outputSoftmaxResultFlag && renorm == 0) store(softmaxResultOut, scores);
+  store_chosen(yOut, expertIdxOut,
+               outputSoftmaxResultFlag && renorm == 0 ? softmaxResultOut : Tensor{},
+               choose_by_softmax(x, finished, k, renorm));
 }
 
 ACLNN(MoeGatingTopK, (In, x), (MaybeIn, bias), (int64_t, k), (int64_t, kGroup),
       (int64_t, groupCount), (int64_t, groupSelectMode), (int64_t, renorm), (int64_t, normType),
       (bool, outFlag), (double, routedScalingFactor), (double, eps), (Out, yOut),
       (Out, expertIdxOut), (MaybeOut, out)) {
-  store_gate(yOut, expertIdxOut, out, x, bias, {},
-             {k, kGroup, groupCount, groupSelectMode, renorm, normType, routedScalingFactor, eps});
+  store_chosen(yOut, expertIdxOut, out,
+               choose_by_groups(x, {k, kGroup, groupCount, groupSelectMode, renorm, normType,
+                                    routedScalingFactor, eps, bias}));
 }
 
-/// With `tid2eid`, a token's id alone decides its experts.
 ACLNN(MoeGatingTopKV2, (In, x), (MaybeIn, bias), (MaybeIn, inputIds), (MaybeIn, tid2eid),
       (int64_t, k), (int64_t, kGroup), (int64_t, groupCount), (int64_t, groupSelectMode),
       (int64_t, renorm), (int64_t, normType), (bool, outFlag), (double, routedScalingFactor),
       (double, eps), (Out, yOut), (Out, expertIdxOut), (MaybeOut, out)) {
-  require(inputIds.defined() == tid2eid.defined(), "inputIds and tid2eid must be given together");
-  const Tensor given = tid2eid.defined()
-                           ? Selection::slices(tid2eid, 0, inputIds, Negatives::Fault).read()
-                           : Tensor{};
-  store_gate(yOut, expertIdxOut, out, x, bias, given,
-             {k, kGroup, groupCount, groupSelectMode, renorm, normType, routedScalingFactor, eps});
+  store_chosen(yOut, expertIdxOut, out,
+               choose_by_groups(x, {k, kGroup, groupCount, groupSelectMode, renorm, normType,
+                                    routedScalingFactor, eps, bias, inputIds, tid2eid}));
 }
 
 ACLNN(MoeGatingTopKBackward, (In, xNorm), (In, gradY), (In, expertIdx), (int64_t, renorm),

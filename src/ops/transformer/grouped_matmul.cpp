@@ -1,4 +1,4 @@
-// Grouped matrix products.
+#include "ops/transformer/grouped_matmul.h"
 
 #include <algorithm>
 
@@ -10,33 +10,6 @@
 
 namespace uncanny::ops {
 namespace {
-
-/// What `groupType` says is cut into groups.
-constexpr int64_t kNoAxis = -1;
-constexpr int64_t kRows = 0;
-constexpr int64_t kInnerAxis = 2;
-
-/// Each list holds a tensor for each group, or one for all with the groups along its first axis.
-struct GroupedCall {
-  Tensors x;
-  Tensors weight;
-  Tensors bias;
-  Tensors scale;
-  Tensors offset;
-  Tensors weight_scale;
-  Tensors weight_offset;
-  Tensors token_scale;
-  Tensor group_list;
-  int64_t group_type = kRows;
-  int64_t list_type = 0;
-  int64_t activation = 0;
-};
-
-GroupList group_list_kind(int64_t code) {
-  using enum GroupList;
-  return from_code<GroupList>("groupListType", code,
-                              {{0, "ends", Ends}, {1, "lengths", Lengths}, {2, "pairs", Pairs}});
-}
 
 Expr activate(const Expr& x, int64_t code) {
   if (code == 0) return x;
@@ -74,13 +47,12 @@ ExpertLayer layer_of(const GroupedCall& call, int64_t first, int64_t count) {
           .weight_offset = part(call.weight_offset)};
 }
 
-void store_layer(const Tensor& y, const Tensor& x, const ExpertLayer& layer, const Groups& groups,
-                 int64_t activation) {
-  const DType dtype = is_floating(y.dtype) && activation == 0 ? y.dtype : DType::Float32;
-  const Expr value = activate(apply_experts(token_rows(x), layer, groups, dtype), activation);
-  require_shape(y, x.shape.with(-1, value.shape()[-1]));
-  const Tensor result = eval(is_floating(y.dtype) ? value : saturate(value, y.dtype), y.dtype);
-  store(y, result.reshape(y.shape));
+Tensor apply_layer(const Tensor& x, const ExpertLayer& layer, const Groups& groups,
+                   int64_t activation, DType dtype) {
+  const DType of_product = is_floating(dtype) && activation == 0 ? dtype : DType::Float32;
+  const Expr value = activate(apply_experts(token_rows(x), layer, groups, of_product), activation);
+  const Tensor result = eval(is_floating(dtype) ? value : saturate(value, dtype), dtype);
+  return result.reshape(x.shape.with(-1, result.shape[-1]));
 }
 
 /// A tensor for each group: the list itself, or its one tensor cut as `model` is.
@@ -97,61 +69,62 @@ Tensors one_per_group(const Tensors& list, const Tensors& model) {
   return pieces;
 }
 
-/// Groups whose sizes the lists of `x` or `y` give.
-void store_separately(const Tensors& y, const GroupedCall& call, int64_t count) {
-  const Tensors inputs = one_per_group(call.x, y);
-  const Tensors outputs = one_per_group(y, call.x);
-  const Tensors token_scales = one_per_group(call.token_scale, inputs);
-  require(std::ssize(inputs) == count && std::ssize(outputs) == count &&
-              (token_scales.empty() || std::ssize(token_scales) == count),
-          "x, y and perTokenScale must each have one tensor or {}, but have {}, {} and {}", count,
-          call.x.size(), y.size(), call.token_scale.size());
+/// Groups that each have an `x` of their own.
+Tensors separate_products(const GroupedCall& call, int64_t count, DType dtype) {
+  const Tensors token_scales = one_per_group(call.token_scale, call.x);
+  require(
+      std::ssize(call.x) == count && (token_scales.empty() || std::ssize(token_scales) == count),
+      "x or y, and any perTokenScale, must have a tensor for each of {} groups, but have {} and {}",
+      count, call.x.size(), token_scales.size());
+  Tensors results;
   for (int64_t i = 0; i < count; ++i) {
     ExpertLayer layer = layer_of(call, i, 1);
     if (!token_scales.empty()) layer.token_scale = token_scales[i];
-    const Groups all(inputs[i].shape.slice(0, -1).product());
-    store_layer(outputs[i], inputs[i], layer, all, call.activation);
+    const Groups all(call.x[i].shape.slice(0, -1).product());
+    results.push_back(apply_layer(call.x[i], layer, all, call.activation, dtype));
   }
+  return results;
 }
 
-void store_inner_groups(const Tensors& y, const GroupedCall& call) {
+Tensor inner_products(const GroupedCall& call, DType dtype) {
   require(
-      call.x.size() == 1 && call.weight.size() == 1 && y.size() == 1 && call.group_list.defined() &&
+      call.x.size() == 1 && call.weight.size() == 1 && call.group_list.defined() &&
           call.bias.empty() && call.scale.empty() && call.token_scale.empty() &&
           call.weight_scale.empty() && call.activation == 0,
       "with groupType 2, Uncanny takes one x, weight and y, and a groupList, but no bias, scale "
       "or activation");
   const Groups groups(call.group_list, group_list_kind(call.list_type), call.group_list.size(0),
                       call.x[0].size(-1));
-  store(y[0], product_by_inner_groups(call.x[0], call.weight[0], groups, y[0].dtype));
+  return product_by_inner_groups(call.x[0], call.weight[0], groups, dtype);
 }
 
-void store_grouped(const Tensors& y, const GroupedCall& call) {
-  for (const Tensors* list : {&call.x, &call.weight, &y}) {
-    require(!list->empty() && std::ranges::all_of(*list, &Tensor::defined),
-            "x, weight and y must each hold one or more tensors, none of them null");
-    for (const Tensor& tensor : *list) require_rank(tensor, 2, 8);
+void require_matrices(const Tensors& list) {
+  require(!list.empty() && std::ranges::all_of(list, &Tensor::defined),
+          "x, weight and y must each hold one or more tensors, none of them null");
+  for (const Tensor& tensor : list) require_rank(tensor, 2, 8);
+}
+
+/// If `x` or `y` has several tensors, they give the sizes of the groups.
+void store_grouped(const Tensors& y, GroupedCall call) {
+  require_matrices(call.x);
+  require_matrices(y);
+  const bool cuts_rows = call.group_type != GroupedCall::kInnerAxis;
+  const Tensors outputs = one_per_group(y, call.x);
+  if (cuts_rows) call.x = one_per_group(call.x, y);
+  const Tensors results = grouped_matmul(call, y[0].dtype);
+  require(outputs.size() == results.size(), "y must have one tensor or {}, but has {}",
+          results.size(), y.size());
+  for (size_t i = 0; i < results.size(); ++i) {
+    require_dtype(outputs[i], {y[0].dtype});
+    if (cuts_rows) require_shape(outputs[i], results[i].shape);
+    store(outputs[i], results[i]);
   }
-  require(call.offset.empty(), "offset must be null: Uncanny lacks the modes that use it");
-  if (call.group_type == kInnerAxis) return store_inner_groups(y, call);
-  require(call.group_type == kRows || call.group_type == kNoAxis,
-          "groupType must be -1, 0 or 2, but is {}", call.group_type);
-  const int64_t count =
-      has_stacked_weight(call) ? call.weight[0].shape[0] : std::ssize(call.weight);
-  if (call.x.size() > 1 || y.size() > 1 || !call.group_list.defined()) {
-    return store_separately(y, call, count);
-  }
-  ExpertLayer layer = layer_of(call, 0, count);
-  if (!call.token_scale.empty()) layer.token_scale = call.token_scale[0];
-  require_rank(call.x[0], 2);
-  const Groups groups(call.group_list, group_list_kind(call.list_type), count, call.x[0].shape[0]);
-  store_layer(y[0], call.x[0], layer, groups, call.activation);
 }
 
 void add_inner_groups(const Tensor& y, const Tensor& x, const Tensor& weight, const Tensor& list,
                       bool transpose_x, bool transpose_weight, int64_t group_type,
                       int64_t list_type) {
-  require(group_type == kInnerAxis, "groupType must be 2, but is {}", group_type);
+  require(group_type == GroupedCall::kInnerAxis, "groupType must be 2, but is {}", group_type);
   const Tensor left = transpose_x ? x.transpose() : x;
   const Groups groups(list, group_list_kind(list_type), list.size(0), left.size(-1));
   const Tensor products = product_by_inner_groups(
@@ -160,6 +133,29 @@ void add_inner_groups(const Tensor& y, const Tensor& x, const Tensor& weight, co
 }
 
 }  // namespace
+
+GroupList group_list_kind(int64_t list_type) {
+  using enum GroupList;
+  return from_code<GroupList>("groupListType", list_type,
+                              {{0, "ends", Ends}, {1, "lengths", Lengths}, {2, "pairs", Pairs}});
+}
+
+Tensors grouped_matmul(const GroupedCall& call, DType dtype) {
+  require_matrices(call.x);
+  require_matrices(call.weight);
+  require(call.offset.empty(), "offset must be null: Uncanny lacks the modes that use it");
+  if (call.group_type == GroupedCall::kInnerAxis) return {inner_products(call, dtype)};
+  require(call.group_type == GroupedCall::kRows || call.group_type == GroupedCall::kNoAxis,
+          "groupType must be -1, 0 or 2, but is {}", call.group_type);
+  const int64_t count =
+      has_stacked_weight(call) ? call.weight[0].shape[0] : std::ssize(call.weight);
+  if (call.x.size() > 1 || !call.group_list.defined()) return separate_products(call, count, dtype);
+  ExpertLayer layer = layer_of(call, 0, count);
+  if (!call.token_scale.empty()) layer.token_scale = call.token_scale[0];
+  require_rank(call.x[0], 2);
+  const Groups groups(call.group_list, group_list_kind(call.list_type), count, call.x[0].shape[0]);
+  return {apply_layer(call.x[0], layer, groups, call.activation, dtype)};
+}
 
 ACLNN(GroupedMatmul, (InList, x), (InList, weight), (InList, bias), (InList, scale),
       (InList, offset), (InList, antiquantScale), (InList, antiquantOffset), (IntList, groupList),

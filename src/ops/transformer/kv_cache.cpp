@@ -1,5 +1,7 @@
 // Writing to and reading from caches of keys and values.
 
+#include "ops/transformer/kv_cache.h"
+
 #include "kernels/elementwise/convert.h"
 #include "ops/aclnn/entry.h"
 #include "ops/attention/conventions.h"
@@ -19,7 +21,6 @@ Tensor by_slots(const Tensor& cache, std::string_view mode) {
   return mode == "PA_NZ" ? cache.transpose(1, 2) : cache;
 }
 
-/// Puts each token in its slot. A negative slot marks padding, which is passed over.
 void write_slots(const Tensor& cache, const Tensor& slot_mapping, const Tensor& tokens) {
   require_integer(slot_mapping);
   require_dtype(tokens, {cache.dtype});
@@ -71,6 +72,22 @@ void read_sequences(const Tensor& out, const Tensor& cache, const Tensor& block_
 
 }  // namespace
 
+void write_to_pages(const Tensor& cache, std::string_view mode, const Tensor& slot_mapping,
+                    const Tensor& tokens) {
+  write_slots(by_slots(cache, mode), slot_mapping, tokens);
+}
+
+void update_quantized(const Tensor& cache, const Tensor& indices, const Tensor& updates,
+                      const Tensor& scales, const Tensor& zero_points, int64_t axis,
+                      int64_t quant_axis) {
+  require_dtype(cache, {DType::Int8});
+  require(wrap_axis(quant_axis, updates.rank()) == updates.rank() - 1,
+          "quantAxis must be the last, but is {}", quant_axis);
+  Expr levels = retype(updates, DType::Float32) / scales.flatten();
+  if (zero_points.defined()) levels = levels + zero_points.flatten();
+  update_windows(cache, indices, eval(saturate(levels, DType::Int8)), axis);
+}
+
 ACLNN(ScatterPaKvCache, (In, key), (InOut, keyCacheRef), (In, slotMapping), (In, value),
       (InOut, valueCacheRef), (MaybeIn, compressLens), (MaybeIn, compressSeqOffset),
       (MaybeIn, seqLens), (Text, cacheMode), (Text, scatterMode), (IntList, strides),
@@ -78,14 +95,14 @@ ACLNN(ScatterPaKvCache, (In, key), (InOut, keyCacheRef), (In, slotMapping), (In,
   refuse_any({compressLens, compressSeqOffset, seqLens}, "compressed caches");
   require(scatterMode.empty() || scatterMode == "None", "scatterMode must be None, but is '{}'",
           scatterMode);
-  write_slots(by_slots(keyCacheRef, cacheMode), slotMapping, key);
-  write_slots(by_slots(valueCacheRef, cacheMode), slotMapping, value);
+  write_to_pages(keyCacheRef, cacheMode, slotMapping, key);
+  write_to_pages(valueCacheRef, cacheMode, slotMapping, value);
 }
 
 ACLNN(ScatterPaCache, (In, key), (InOut, keyCacheRef), (In, slotMapping), (MaybeIn, compressLens),
       (MaybeIn, compressSeqOffset), (MaybeIn, seqLens), (Text, cacheMode)) {
   refuse_any({compressLens, compressSeqOffset, seqLens}, "compressed caches");
-  write_slots(by_slots(keyCacheRef, cacheMode), slotMapping, key);
+  write_to_pages(keyCacheRef, cacheMode, slotMapping, key);
 }
 
 ACLNN(GatherPaKvCache, (In, keyCache), (In, valueCache), (In, blockTables), (In, seqLens),
@@ -105,13 +122,8 @@ ACLNN(GatherPaKvCache, (In, keyCache), (In, valueCache), (In, blockTables), (In,
 
 ACLNN(InplaceQuantScatter, (InOut, selfRef), (In, indices), (In, updates), (In, quantScales),
       (MaybeIn, quantZeroPoints), (int64_t, axis), (int64_t, quantAxis), (int64_t, reduction)) {
-  require_dtype(selfRef, {DType::Int8});
   require(reduction == 1, "reduction must be 1 (update), but is {}", reduction);
-  require(wrap_axis(quantAxis, updates.rank()) == updates.rank() - 1,
-          "quantAxis must be the last, but is {}", quantAxis);
-  Expr levels = retype(updates, DType::Float32) / quantScales.flatten();
-  if (quantZeroPoints.defined()) levels = levels + quantZeroPoints.flatten();
-  update_windows(selfRef, indices, eval(saturate(levels, DType::Int8)), axis);
+  update_quantized(selfRef, indices, updates, quantScales, quantZeroPoints, axis, quantAxis);
 }
 
 /// The other ways of rounding are for the floating types of 8 bits.

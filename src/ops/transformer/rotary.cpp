@@ -10,21 +10,6 @@
 namespace uncanny::ops {
 namespace {
 
-Pairing pairing_from_code(int64_t mode) {
-  return from_code<Pairing>("mode", mode,
-                            {{0, "half", Pairing::Halves},
-                             {1, "interleave", Pairing::Neighbours},
-                             {2, "quarter", Pairing::Quarters},
-                             {3, "interleave-half", Pairing::NeighboursApart}});
-}
-
-Pairing pairing_from_name(std::string_view name) {
-  if (name == "half") return Pairing::Halves;
-  if (name == "interleave") return Pairing::Neighbours;
-  require(name == "quarter", "rotaryMode must be half, interleave or quarter, but is '{}'", name);
-  return Pairing::Quarters;
-}
-
 /// Splits the last axis into three, with the two of each pair along the middle one.
 Tensor as_pairs(const Tensor& tensor, Pairing pairing) {
   require_rank(tensor, 1, 8);
@@ -62,40 +47,6 @@ void rotate_into(const Tensor& target, const Tensor& x, const Tensor& cos, const
   const Tensor pairs = input_pairs(x, pairing);
   store(as_pairs(target, pairing), pairs * angle_pairs(cos, x, pairing) +
                                        quarter_turn(pairs.flip(-2)) * angle_pairs(sin, x, pairing));
-}
-
-struct RotaryGradients {
-  Tensor x;
-  Tensor cos;
-  Tensor sin;
-};
-
-/// Without `x`, only its own gradient is made.
-void store_gradients(const RotaryGradients& out, const Tensor& grad, const Tensor& x,
-                     const Tensor& cos, const Tensor& sin, Pairing pairing) {
-  require_shape(out.x, grad.shape);
-  require_shape(x, grad.shape);
-  const Tensor pairs = as_pairs(grad, pairing);
-  store(input_pairs(out.x, pairing),
-        pairs * angle_pairs(cos, grad, pairing) -
-            quarter_turn(pairs.flip(-2)) * angle_pairs(sin, grad, pairing).flip(-2));
-  if (!x.defined()) return;
-  const Tensor inputs = input_pairs(x, pairing);
-  store(out.cos, sum_to(pairs * inputs, as_pairs(cos, pairing).shape).reshape(cos.shape));
-  store(out.sin, sum_to(pairs * quarter_turn(inputs.flip(-2)), as_pairs(sin, pairing).shape)
-                     .reshape(sin.shape));
-}
-
-void rotate_in_place(const Tensors& targets, const Tensor& cos, const Tensor& sin, int64_t layout,
-                     Pairing pairing) {
-  // Broadcasting serves every layout alike.
-  require(layout >= 1 && layout <= 4,
-          "layout must be 1 (BSND), 2 (SBND), 3 (BNSD) or 4 (TND), but is {}", layout);
-  for (const Tensor& target : targets) {
-    require_rank(target, 1, 8);
-    const Tensor turned = target.narrow(-1, 0, cos.size(-1));
-    rotate_into(turned, turned, cos, sin, pairing);
-  }
 }
 
 /// For each frequency, the row of `positions` that it follows: time, height or width.
@@ -155,10 +106,60 @@ void rotate_heads(const Tensor& out, const Tensor& x, const Tensor& angles, int6
 
 }  // namespace
 
+Pairing pairing_from_code(int64_t mode) {
+  return from_code<Pairing>("mode", mode,
+                            {{0, "half", Pairing::Halves},
+                             {1, "interleave", Pairing::Neighbours},
+                             {2, "quarter", Pairing::Quarters},
+                             {3, "interleave-half", Pairing::NeighboursApart}});
+}
+
+Pairing pairing_from_name(std::string_view name) {
+  if (name == "half") return Pairing::Halves;
+  if (name == "interleave") return Pairing::Neighbours;
+  require(name == "quarter", "rotaryMode must be half, interleave or quarter, but is '{}'", name);
+  return Pairing::Quarters;
+}
+
 Tensor rotate_pairs(const Tensor& x, const Tensor& cos, const Tensor& sin, Pairing pairing) {
   const Tensor result = empty(x.shape, x.dtype);
   rotate_into(result, x, cos, sin, pairing);
   return result;
+}
+
+Expr rotate_by_matrix(const Tensor& x, const Tensor& cos, const Tensor& sin, const Tensor& matrix) {
+  require_shape(matrix, {x.size(-1), x.size(-1)});
+  return x * cos.expand(x.shape) +
+         matmul(x, matrix, {.dtype = compute_type(x.dtype)}) * sin.expand(x.shape);
+}
+
+void rotate_in_place(const Tensors& targets, const Tensor& cos, const Tensor& sin, int64_t layout,
+                     Pairing pairing) {
+  // Broadcasting serves every layout alike.
+  require(layout >= 1 && layout <= 4,
+          "layout must be 1 (BSND), 2 (SBND), 3 (BNSD) or 4 (TND), but is {}", layout);
+  for (const Tensor& target : targets) {
+    require_rank(target, 1, 8);
+    const Tensor turned = target.narrow(-1, 0, cos.size(-1));
+    rotate_into(turned, turned, cos, sin, pairing);
+  }
+}
+
+RotaryGradients rotary_gradients(const Tensor& grad, const Tensor& x, const Tensor& cos,
+                                 const Tensor& sin, Pairing pairing) {
+  require_shape(x, grad.shape);
+  const Tensor pairs = as_pairs(grad, pairing);
+  const Tensor of_x = empty(grad.shape, grad.dtype);
+  store(input_pairs(of_x, pairing),
+        pairs * angle_pairs(cos, grad, pairing) -
+            quarter_turn(pairs.flip(-2)) * angle_pairs(sin, grad, pairing).flip(-2));
+  if (!x.defined()) return {of_x};
+  const Tensor inputs = input_pairs(x, pairing);
+  const auto of_table = [&](const Tensor& table, const Expr& terms) {
+    return dense(sum_to(terms, as_pairs(table, pairing).shape), table.dtype).reshape(table.shape);
+  };
+  return {of_x, of_table(cos, pairs * inputs),
+          of_table(sin, pairs * quarter_turn(inputs.flip(-2)))};
 }
 
 ACLNN(RotaryPositionEmbedding, (In, x), (In, cos), (In, sin), (int64_t, mode), (Out, out)) {
@@ -168,13 +169,17 @@ ACLNN(RotaryPositionEmbedding, (In, x), (In, cos), (In, sin), (int64_t, mode), (
 ACLNN(RotaryPositionEmbeddingV2, (In, x), (In, cos), (In, sin), (int64_t, mode), (MaybeIn, rotate),
       (Out, out)) {
   if (!rotate.defined()) return rotate_into(out, x, cos, sin, pairing_from_code(mode));
-  require_shape(rotate, {x.size(-1), x.size(-1)});
-  store(out, x * cos + matmul(x, rotate, {.dtype = compute_type(x.dtype)}) * sin);
+  store(out, rotate_by_matrix(x, cos, sin, rotate));
 }
 
 ACLNN(RotaryPositionEmbeddingGrad, (In, dy), (In, cos), (In, sin), (MaybeIn, xOptional),
       (int64_t, mode), (Out, dxOut), (MaybeOut, dcosOut), (MaybeOut, dsinOut)) {
-  store_gradients({dxOut, dcosOut, dsinOut}, dy, xOptional, cos, sin, pairing_from_code(mode));
+  require_shape(dxOut, dy.shape);
+  const RotaryGradients result = rotary_gradients(dy, xOptional, cos, sin, pairing_from_code(mode));
+  store(dxOut, result.x);
+  if (!xOptional.defined()) return;
+  store(dcosOut, result.cos);
+  store(dsinOut, result.sin);
 }
 
 ACLNN(InterleaveRope, (In, x), (In, cos), (In, sin), (Out, out)) {

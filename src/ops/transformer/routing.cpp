@@ -17,18 +17,7 @@ Expr local_experts(const Tensor& experts, const RoutingOptions& options) {
                retype(experts, DType::Int64) - options.first_expert, -1);
 }
 
-struct Dispatch {
-  Tensor x;
-  Tensor experts;
-  Tensor scale;
-  Tensor offset;
-  int64_t active_rows;  ///< Not positive for all.
-  int64_t capacity;
-  int64_t drop_pad_mode;
-  int64_t quant_mode;
-};
-
-RoutingOptions options_of(const Dispatch& call, int64_t first_expert, int64_t end_expert) {
+RoutingOptions options_of(const TokenDispatch& call, int64_t first_expert, int64_t end_expert) {
   constexpr int64_t kMostExperts = 10240;
   require_rank(call.x, 2);
   require_shape(call.experts, {call.x.shape[0], call.experts.size(-1)});
@@ -46,18 +35,17 @@ RoutingOptions options_of(const Dispatch& call, int64_t first_expert, int64_t en
   return {(end_expert - first_expert) * call.capacity, first_expert, end_expert, call.capacity};
 }
 
-/// Copies each token to its rows, quantising it if asked.
-void store_dispatched(const Tensor& out, const Tensor& scale_out, const Dispatch& call,
-                      const RoutingOptions& options, const Routing& routing) {
+/// Copies each token to its rows, quantising it to `dtype` if asked. Gives no index or counts.
+DispatchedTokens fill_rows(const TokenDispatch& call, const RoutingOptions& options,
+                           const Routing& routing, DType dtype) {
   const Tensor tokens = eval(token_of(routing.sources, call.experts.shape[1]));
-  const Tensor target = empty({options.rows, call.x.shape[1]}, out.dtype);
   Expr rows = take_rows(call.x, tokens);
+  Tensor scale;
   if (call.quant_mode == -1) {
-    store(target, rows);
-    if (call.scale.defined()) store(scale_out, take_rows(call.scale, tokens));
+    if (call.scale.defined()) scale = eval(take_rows(call.scale, tokens));
   } else if (call.quant_mode == 0) {
     require(call.scale.defined(), "scale must be given when quantMode is 0");
-    store_quantized(target, rescale(rows, call.scale.reshape({}), call.offset));
+    rows = to_small_integers(rescale(rows, call.scale.reshape({}), call.offset), dtype);
   } else {
     require(call.quant_mode == 1,
             "quantMode must be -1 (none), 0 (static) or 1 (dynamic), but is {}: Uncanny lacks the "
@@ -71,11 +59,19 @@ void store_dispatched(const Tensor& out, const Tensor& scale_out, const Dispatch
                          ? call.scale
                          : take_rows(call.scale, take_rows(owners, routing.sources)));
     }
-    const Tensor scale = symmetric_scale(rows, {1}, 127);
-    store_quantized(target, divide_by_scale(rows, scale));
-    store(scale_out, scale);
+    const Tensor column = symmetric_scale(rows, {1}, 127);
+    rows = to_small_integers(divide_by_scale(rows, column), dtype);
+    scale = column.flatten();
   }
-  store(out, target.reshape(out.shape));
+  const Tensor result = eval(rows);
+  if (options.capacity == 0) return {.rows = result, .scale = scale};
+  return {.rows = result.split_axis(0, {options.rows / options.capacity, options.capacity}),
+          .scale = scale};
+}
+
+void store_rows(const Tensor& rows, const Tensor& scale, const DispatchedTokens& result) {
+  store(rows, result.rows.reshape(rows.shape));
+  if (result.scale.defined()) store(scale, result.scale);
 }
 
 /// The experts that were chosen, each with its count, and then zeros.
@@ -95,14 +91,14 @@ struct DispatchOutputs {
 };
 
 /// What aclnnMoeInitRoutingV2 shares with its quantising twin.
-void store_routing_v2(const Dispatch& call, int64_t expert_count, int64_t count_mode,
+void store_routing_v2(const TokenDispatch& call, int64_t expert_count, int64_t count_mode,
                       bool counts_before_capacity, const DispatchOutputs& out) {
   require(count_mode >= 0 && count_mode <= 2,
           "expertTokensCountOrCumsumFlag must be 0, 1 (cumsum) or 2 (count), but is {}",
           count_mode);
   const RoutingOptions options = options_of(call, 0, expert_count);
   const Routing routing = route(call.experts, options);
-  store_dispatched(out.rows, out.scale, call, options, routing);
+  store_rows(out.rows, out.scale, fill_rows(call, options, routing, out.rows.dtype));
   store(out.row_index, routing.destinations);
   const Tensor counts = count_choices(call.experts, options);
   if (call.drop_pad_mode == 0 && count_mode > 0) {
@@ -111,35 +107,9 @@ void store_routing_v2(const Dispatch& call, int64_t expert_count, int64_t count_
   if (call.drop_pad_mode == 1 && counts_before_capacity) store(out.counts_before_capacity, counts);
 }
 
-struct Combination {
-  Tensor rows;
-  Tensor row_index;
-  Tensor first_skip;
-  Tensor second_skip;
-  Tensor bias;
-  Tensor weights;
-  Tensor experts;
-  int64_t mode = 0;  ///< Under 2, `row_index` goes by rank first.
-};
-
-void store_combined(const Tensor& out, const Combination& call) {
-  require(call.mode >= 0 && call.mode <= 3, "dropPadMode must be in [0, 3], but is {}", call.mode);
-  require_rank(call.rows, 2, 3);
+void store_combined(const Tensor& out, const ExpertOutputs& call) {
   require_rank(out, 2);
-  const int64_t tokens = out.shape[0];
-  const Tensor index = call.mode < 2 ? call.row_index.reshape({-1, tokens}).transpose()
-                                     : call.row_index.reshape({tokens, -1});
-  Expr total = combine_rows(call.rows.reshape({-1, call.rows.shape[-1]}), index, call.weights);
-  if (call.bias.defined()) {
-    require(call.experts.defined(), "expertIdx must be given with bias");
-    require_shape(call.experts, index.shape);
-    total = total + combine_rows(call.bias, call.experts, call.weights);
-  }
-  for (const Tensor& skip : {call.first_skip, call.second_skip}) {
-    require_shape(skip, out.shape);
-    if (skip.defined()) total = total + skip;
-  }
-  store(out, total);
+  store(out, combine_expert_outputs(call, out.shape[0]));
 }
 
 }  // namespace
@@ -182,19 +152,74 @@ Tensor combine_rows(const Tensor& rows, const Expr& index, const Tensor& weights
   return sum(weights.defined() ? taken * weights.unsqueeze(-1) : taken, {1});
 }
 
-/// `rowIdx` numbers the choices by rank first.
+DispatchedTokens dispatch_tokens(const TokenDispatch& call, const DispatchReport& report,
+                                 DType dtype) {
+  const Ints range =
+      report.expert_range.empty() ? Ints{0, report.expert_count} : report.expert_range;
+  require(range.size() == 2, "activeExpertRange must have 2 entries, but is {}",
+          format_list(range));
+  require(report.row_index_type == 0 || report.row_index_type == 1,
+          "rowIdxType must be 0 or 1, but is {}", report.row_index_type);
+  require(report.count_type >= 0 && report.count_type <= 2,
+          "expertTokensNumType must be 0 (cumsum), 1 (count) or 2 (pairs), but is {}",
+          report.count_type);
+  const RoutingOptions options = options_of(call, range[0], range[1]);
+  const Routing routing = route(call.experts, options);
+  const bool is_padded = call.drop_pad_mode != 0;
+  DispatchedTokens result = fill_rows(call, options, routing, dtype);
+  result.row_index =
+      report.row_index_type == 1 && !is_padded ? routing.order : routing.destinations;
+  if (!report.wants_counts) return result;
+  result.counts = count_choices(call.experts, options);
+  if (!is_padded && report.count_type == 0) result.counts = cumsum(result.counts, 0, DType::Int64);
+  if (report.count_type == 2)
+    result.counts = count_pairs(result.counts, range[0], report.expert_count);
+  return result;
+}
+
+SortedChoices sort_choices(const Tensor& x, const Tensor& numbers, const Tensor& experts,
+                           int64_t active_tokens) {
+  require_rank(x, 2);
+  require_shape(experts, {x.shape[0], experts.size(-1)});
+  require_shape(numbers, experts.shape);
+  require(active_tokens >= 0, "activeNum must not be negative, but is {}", active_tokens);
+  const auto [sorted, order] = sort(experts.flatten(), 0, Extreme::Smallest);
+  const Tensor choices = index_select(numbers.flatten(), 0, order);
+  const int64_t tokens = x.shape[0];
+  const Tensor active = choices.narrow(0, 0, std::min(active_tokens, tokens) * experts.shape[1]);
+  return {take_rows(x, active - token_of(active, tokens) * tokens),
+          add_into_rows(iota(choices.numel()), choices, choices.numel()), sorted};
+}
+
+Tensor count_choices_up_to(const Tensor& experts, int64_t expert_count) {
+  return cumsum(count_choices(experts, {.end_expert = expert_count}), 0, DType::Int64);
+}
+
+Expr combine_expert_outputs(const ExpertOutputs& call, int64_t tokens) {
+  require(call.mode >= 0 && call.mode <= 3, "dropPadMode must be in [0, 3], but is {}", call.mode);
+  require_rank(call.rows, 2, 3);
+  const Tensor index = call.mode < 2 ? call.row_index.reshape({-1, tokens}).transpose()
+                                     : call.row_index.reshape({tokens, -1});
+  const int64_t width = call.rows.shape[-1];
+  Expr total = combine_rows(call.rows.reshape({-1, width}), index, call.weights);
+  if (call.bias.defined()) {
+    require(call.experts.defined(), "expertIdx must be given with bias");
+    require_shape(call.experts, index.shape);
+    total = total + combine_rows(call.bias, call.experts, call.weights);
+  }
+  for (const Tensor& skip : {call.first_skip, call.second_skip}) {
+    require_shape(skip, {tokens, width});
+    if (skip.defined()) total = total + skip;
+  }
+  return total;
+}
+
 ACLNN(MoeInitRouting, (In, x), (In, rowIdx), (In, expertIdx), (int64_t, activeNum),
       (Out, expandedXOut), (Out, expandedRowIdxOut), (Out, expandedExpertIdxOut)) {
-  require_rank(x, 2);
-  require_shape(expertIdx, {x.shape[0], expertIdx.size(-1)});
-  require_shape(rowIdx, expertIdx.shape);
-  const auto [sorted, order] = sort(expertIdx.flatten(), 0, Extreme::Smallest);
-  const Tensor choices = index_select(rowIdx.flatten(), 0, order);
-  const int64_t tokens = x.shape[0];
-  const Tensor active = choices.narrow(0, 0, std::min(activeNum, tokens) * expertIdx.shape[1]);
-  store(expandedXOut, take_rows(x, active - token_of(active, tokens) * tokens));
-  store(expandedRowIdxOut, add_into_rows(iota(choices.numel()), choices, choices.numel()));
-  store(expandedExpertIdxOut, sorted);
+  const SortedChoices result = sort_choices(x, rowIdx, expertIdx, activeNum);
+  store(expandedXOut, result.rows);
+  store(expandedRowIdxOut, result.row_index);
+  store(expandedExpertIdxOut, result.experts);
 }
 
 ACLNN(MoeInitRoutingV2, (In, x), (In, expertIdx), (int64_t, activeNum), (int64_t, expertCapacity),
@@ -225,30 +250,18 @@ ACLNN(MoeInitRoutingV3, (In, x), (In, expertIdx), (MaybeIn, scale), (MaybeIn, of
       (IntList, activeExpertRange), (int64_t, rowIdxType), (Out, expandedXOut),
       (Out, expandedRowIdxOut), (MaybeOut, expertTokensCountOrCumsumOut),
       (MaybeOut, expandedScaleOut)) {
-  const Ints range = activeExpertRange.empty() ? Ints{0, expertNum} : activeExpertRange;
-  require(range.size() == 2, "activeExpertRange must have 2 entries, but is {}",
-          format_list(range));
-  require(rowIdxType == 0 || rowIdxType == 1, "rowIdxType must be 0 or 1, but is {}", rowIdxType);
-  require(expertTokensNumType >= 0 && expertTokensNumType <= 2,
-          "expertTokensNumType must be 0 (cumsum), 1 (count) or 2 (pairs), but is {}",
-          expertTokensNumType);
-  const Dispatch call{x,         expertIdx,      scale,       offset,
-                      activeNum, expertCapacity, dropPadMode, quantMode};
-  const RoutingOptions options = options_of(call, range[0], range[1]);
-  const Routing routing = route(expertIdx, options);
-  store_dispatched(expandedXOut, expandedScaleOut, call, options, routing);
-  store(expandedRowIdxOut,
-        rowIdxType == 1 && dropPadMode == 0 ? routing.order : routing.destinations);
-  if (!expertTokensNumFlag) return;
-  Tensor counts = count_choices(expertIdx, options);
-  if (dropPadMode == 0 && expertTokensNumType == 0) counts = cumsum(counts, 0, DType::Int64);
-  if (expertTokensNumType == 2) counts = count_pairs(counts, range[0], expertNum);
-  store(expertTokensCountOrCumsumOut, counts);
+  const DispatchedTokens result = dispatch_tokens(
+      {x, expertIdx, scale, offset, activeNum, expertCapacity, dropPadMode, quantMode},
+      {expertNum, activeExpertRange, rowIdxType, expertTokensNumType, expertTokensNumFlag},
+      expandedXOut.dtype);
+  store_rows(expandedXOut, expandedScaleOut, result);
+  store(expandedRowIdxOut, result.row_index);
+  if (expertTokensNumFlag) store(expertTokensCountOrCumsumOut, result.counts);
 }
 
 ACLNN(MoeComputeExpertTokens, (In, sortedExperts), (int64_t, numExperts), (Out, out)) {
   require_shape(out, {numExperts});
-  store(out, cumsum(count_choices(sortedExperts, {.end_expert = numExperts}), 0, DType::Int64));
+  store(out, count_choices_up_to(sortedExperts, numExperts));
 }
 
 ACLNN(MoeFinalizeRouting, (In, expandedX), (MaybeIn, x1), (MaybeIn, x2), (MaybeIn, bias),
