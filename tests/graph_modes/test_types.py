@@ -31,6 +31,7 @@ def test_arithmetic():
             "masks": torch.where(x > y, x, y).masked_fill(y > 1, -2),
             "non-finite": (x / (n % 2)).nan_to_num(1.0, 2.0, 3.0),
             "casts": x.half().float() + x.long(),
+            "bytes": n.view(torch.uint8).sum(-1),
             "ranges": torch.arange(2, 12, 2, device=x.device) * torch.ones_like(x),
         }
 

@@ -105,13 +105,13 @@ OP_TYPE(SeluGrad, (Lazy, gradients), (Lazy, outputs), (Out, y)) {
   return times(gradients, selu_slope(outputs));
 }
 
-UNARY_TYPE(Sigmoid, sigmoid)
+FLOATING_TYPE(Sigmoid, sigmoid)
 
 OP_TYPE(SigmoidGrad, (Lazy, y), (Lazy, dy), (Out, z), (Flag, complex_conj, false)) {
   return times(dy, sigmoid_slope(complex_conj ? conj(y) : y));
 }
 
-UNARY_TYPE(Tanh, tanh)
+FLOATING_TYPE(Tanh, tanh)
 
 OP_TYPE(TanhGrad, (Lazy, y), (Lazy, dy), (Out, z), (Flag, complex_conj, false)) {
   return times(dy, tanh_slope(complex_conj ? conj(y) : y));

@@ -16,6 +16,13 @@ double log_of_base(double base) {
   return base == kNaturalBase ? 1 : std::log(base);
 }
 
+Expr logarithm(const Expr& x, double base) {
+  // These two are exact at the powers of their base.
+  if (base == 2) return log2(x);
+  if (base == 10) return log10(x);
+  return base == kNaturalBase ? log(x) : log(x) / log_of_base(base);
+}
+
 Expr scaled_and_shifted(const Expr& x, double scale, double shift) {
   const Expr scaled = scale == 1 ? x : x * scale;
   return shift == 0 ? scaled : scaled + shift;
@@ -35,24 +42,23 @@ OP_TYPE(Trunc, (Lazy, input_x), (Out, output_y)) { return trunc(input_x); }
 
 UNARY_TYPE(Reciprocal, reciprocal)
 OP_TYPE_ALIAS(Inv, Reciprocal)
-UNARY_TYPE(Sqrt, sqrt)
-UNARY_TYPE(Rsqrt, rsqrt)
+FLOATING_TYPE(Sqrt, sqrt)
+FLOATING_TYPE(Rsqrt, rsqrt)
 
-OP_TYPE(Exp, (Lazy, x), (Out, y), (Real, base, kNaturalBase), (Real, scale, 1), (Real, shift, 0)) {
-  return exp(scaled_and_shifted(x, scale, shift) * log_of_base(base));
+OP_TYPE(Exp, (Lazy, x), (TypedOut, y), (Real, base, kNaturalBase), (Real, scale, 1),
+        (Real, shift, 0)) {
+  return with_fraction(exp(scaled_and_shifted(x, scale, shift) * log_of_base(base)), y);
 }
 
-OP_TYPE(Log, (Lazy, x), (Out, y), (Real, base, kNaturalBase), (Real, scale, 1), (Real, shift, 0)) {
-  const Expr argument = scaled_and_shifted(x, scale, shift);
-  // These two are exact at the powers of their base.
-  if (base == 2) return log2(argument);
-  if (base == 10) return log10(argument);
-  return base == kNaturalBase ? log(argument) : log(argument) / log_of_base(base);
+OP_TYPE(Log, (Lazy, x), (TypedOut, y), (Real, base, kNaturalBase), (Real, scale, 1),
+        (Real, shift, 0)) {
+  return with_fraction(logarithm(scaled_and_shifted(x, scale, shift), base), y);
 }
 
-UNARY_TYPE(Expm1, expm1)
-UNARY_TYPE(Log1p, log1p)
-BINARY_TYPE(Xlogy, xlogy)
+FLOATING_TYPE(Expm1, expm1)
+FLOATING_TYPE(Log1p, log1p)
+
+OP_TYPE(Xlogy, (Lazy, x1), (Lazy, x2), (TypedOut, y)) { return with_fraction(xlogy(x1, x2), y); }
 
 OP_TYPE(LogAddExp, (Lazy, x1), (Lazy, x2), (Out, y), (Real, base, kNaturalBase),
         (Fixed<Real>, scale, 1), (Fixed<Real>, shift, 0)) {
@@ -64,23 +70,27 @@ OP_TYPE(CustLogit, (Lazy, x), (Out, output), (Real, eps, -1), (Like, Logit)) {
   return logit(x, eps);
 }
 
-UNARY_TYPE(Sin, sin)
-UNARY_TYPE(Cos, cos)
-UNARY_TYPE(Tan, tan)
-UNARY_TYPE(Asin, asin)
-UNARY_TYPE(Acos, acos)
-UNARY_TYPE(Atan, atan)
-BINARY_TYPE(Atan2, atan2)
-UNARY_TYPE(Sinh, sinh)
-UNARY_TYPE(Cosh, cosh)
-UNARY_TYPE(Asinh, asinh)
-UNARY_TYPE(Acosh, acosh)
-UNARY_TYPE(Atanh, atanh)
+FLOATING_TYPE(Sin, sin)
+FLOATING_TYPE(Cos, cos)
+FLOATING_TYPE(Tan, tan)
+FLOATING_TYPE(Asin, asin)
+FLOATING_TYPE(Acos, acos)
+FLOATING_TYPE(Atan, atan)
 
-UNARY_TYPE(Erf, erf)
-UNARY_TYPE(Erfc, erfc)
+OP_TYPE(Atan2, (Lazy, x1), (Lazy, x2), (TypedOut, y)) { return with_fraction(atan2(x1, x2), y); }
 
-OP_TYPE(Erfinv, (Lazy, input_x), (Out, output_y)) { return erfinv(input_x); }
+FLOATING_TYPE(Sinh, sinh)
+FLOATING_TYPE(Cosh, cosh)
+FLOATING_TYPE(Asinh, asinh)
+FLOATING_TYPE(Acosh, acosh)
+FLOATING_TYPE(Atanh, atanh)
+
+FLOATING_TYPE(Erf, erf)
+FLOATING_TYPE(Erfc, erfc)
+
+OP_TYPE(Erfinv, (Lazy, input_x), (TypedOut, output_y)) {
+  return with_fraction(erfinv(input_x), output_y);
+}
 
 // The input's type decides the output's. torchair leaves Tout at its default even for doubles.
 
