@@ -16,7 +16,12 @@ pytestmark = pytest.mark.usefixtures("without_chip_rules")
 CASES = load_cases()
 NAMES = [name for name in TYPES if not name.startswith("Onnx")]
 # These need more than one call, and the test that is named has them.
-TESTED_ELSEWHERE = {}
+TESTED_ELSEWHERE = {
+    "DynamicGetNextV2": "cpp/abi/channel_test.cpp",
+    "GetNext": "cpp/abi/channel_test.cpp",
+    "InitData": "mindspore_client/test_first_steps.py::test_a_graph_trains_on_sunk_data",
+    "OutfeedEnqueueOpV2": "mindspore_client/test_first_steps.py::test_a_graph_prints",
+}
 
 OTHER_VALUES = {
     "bool": [True, False],

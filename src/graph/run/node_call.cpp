@@ -85,7 +85,12 @@ ops::Expr NodeCall::expr(int position) {
   return rounded(*input.lazy);
 }
 
-ops::Tensor NodeCall::writable(int position) { return updated_[position] = eval(expr(position)); }
+ops::Tensor NodeCall::writable(int position) {
+  // Assign overwrites every element, so a copy of them would be wasted.
+  if (type.name != "Assign") return updated_[position] = eval(expr(position));
+  const Type overwritten = input_type(position);
+  return updated_[position] = ops::empty(overwritten.shape, overwritten.dtype);
+}
 
 std::optional<ops::Scalar> NodeCall::known_number(int position) {
   const Array& known = traced(position).known;

@@ -50,7 +50,7 @@ int64_t suppress_class(const float* boxes, std::span<const float> scores,
     return scores[a] != scores[b] ? scores[a] < scores[b] : a > b;
   };
   std::make_heap(heap.data(), end, comes_later);
-  const Scratch<Box> survivors(std::ssize(kept));
+  const Scratch<Box> chosen(std::ssize(kept));
   int64_t count = 0;
   while (end != heap.data() && count < std::ssize(kept)) {
     std::pop_heap(heap.data(), end--, comes_later);
@@ -58,8 +58,8 @@ int64_t suppress_class(const float* boxes, std::span<const float> scores,
     const auto suppresses = [&](const Box& other) {
       return other.overlaps(box, options.overlap_threshold);
     };
-    if (std::any_of(survivors.data(), survivors.data() + count, suppresses)) continue;
-    survivors[count] = box;
+    if (std::any_of(chosen.data(), chosen.data() + count, suppresses)) continue;
+    chosen[count] = box;
     kept[count++] = *end;
   }
   return count;
@@ -98,6 +98,22 @@ Bounded non_max_suppression(const Tensor& boxes, const Tensor& scores, const Sup
     }
     frame.out<int64_t>(result.shape)[0] = total;
     frame.out<int64_t>(result.shape)[1] = 3;
+  });
+  return result;
+}
+
+Tensor survivors(const Expr& suppresses) {
+  const Tensor marks = eval(suppresses, DType::Bool);
+  const int64_t count = marks.size(0);
+  require_shape(marks, {count, count});
+  const Tensor result = empty({count}, DType::Bool);
+  step({marks}, {result}, [=](const Frame& frame) {
+    const bool* marked = frame.in<bool>(marks);
+    bool* kept = frame.out<bool>(result);
+    std::fill_n(kept, count, true);
+    for (int64_t i = 0; i < count; ++i) {
+      for (int64_t j = i + 1; kept[i] && j < count; ++j) kept[j] &= !marked[i * count + j];
+    }
   });
   return result;
 }

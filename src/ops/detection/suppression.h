@@ -19,4 +19,8 @@ struct Suppression {
 /// (batch, class, box). Within a class they come by falling score, and then by position.
 Bounded non_max_suppression(const Tensor& boxes, const Tensor& scores, const Suppression& options);
 
+/// Which boxes are left, as Bool, when each in turn that is left removes the later ones that its
+/// row of the square matrix marks.
+Tensor survivors(const Expr& suppresses);
+
 }  // namespace uncanny::ops

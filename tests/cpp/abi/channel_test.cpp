@@ -24,14 +24,19 @@ aclError send(const acltdtChannelHandle* channel, Batch values, int32_t timeout,
 }
 
 /// Runs GetNext, and gives the code of the synchronisation after it.
-aclError get_next(Batch& values, int64_t length = kLength) {
+aclError get_next(Batch& values, int64_t length = kLength, const char* op_type = "GetNext") {
   void* memory = nullptr;
   REQUIRE_OK(aclrtMalloc(&memory, sizeof(values), ACL_MEM_MALLOC_HUGE_FIRST));
   aclTensorDesc* description = aclCreateTensorDesc(ACL_FLOAT, 1, &length, ACL_FORMAT_ND);
   aclDataBuffer* buffer = aclCreateDataBuffer(memory, sizeof(values));
   aclopAttr* attributes = aclopCreateAttr();
   aclopSetAttrString(attributes, "channel_name", "batches");
-  REQUIRE_OK(aclopCompileAndExecute("GetNext", 0, nullptr, nullptr, 1, &description, &buffer,
+  const aclDataType type = ACL_FLOAT;
+  aclopSetAttrListDataType(attributes, "output_types", 1, &type);
+  const int rank = 1;
+  const int64_t* shape = &length;
+  aclopSetAttrListListInt(attributes, "output_shapes", 1, &rank, &shape);
+  REQUIRE_OK(aclopCompileAndExecute(op_type, 0, nullptr, nullptr, 1, &description, &buffer,
                                     attributes, ACL_ENGINE_SYS, ACL_COMPILE_SYS, nullptr, nullptr));
   const aclError code = aclrtSynchronizeStream(nullptr);
   aclrtMemcpy(values.data(), sizeof(values), memory, sizeof(values), ACL_MEMCPY_DEVICE_TO_HOST);
@@ -79,6 +84,9 @@ TEST_CASE("GetNext takes a batch, and says why if it cannot") {
   REQUIRE_OK(get_next(values));
   REQUIRE_OK(sending.get());
   CHECK(values == Batch{1, 2, 3});
+  REQUIRE_OK(send(channel, {4, 5, 6}, 0));
+  REQUIRE_OK(get_next(values, kLength, "DynamicGetNextV2"));
+  CHECK(values == Batch{4, 5, 6});
 
   REQUIRE_OK(send(channel, {}, 0));
   CHECK_REFUSED(get_next(values, 2), ACL_ERROR_RT_VECTOR_CORE_EXCEPTION, "column 0");
