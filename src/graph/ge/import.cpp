@@ -42,7 +42,10 @@ std::vector<const ops::InputParameter*> parameters_of(const ops::OpType& type,
 Attributes node_attributes(const Op& op, const ops::OpType& type) {
   Attributes attributes;
   for (const Attribute& each : op.attributes.all()) {
-    if (!each.is_hint() || type.find_attribute(each.name)) attributes.set(each);
+    // torchair tells GE the formats of some tensors, which are those that the type takes anyway.
+    const bool is_hint =
+        each.is_hint() || each.name == "input_layout_info" || each.name == "output_layout_info";
+    if (!is_hint || type.find_attribute(each.name)) attributes.set(each);
   }
   type.check(attributes);
   std::vector<std::string> names;
