@@ -54,7 +54,9 @@ OP_TYPE(ViewCopy, (Lazy, dst), (DimsIn, dst_size), (DimsIn, dst_stride),
   const Tensor result = eval(dst);
   const Tensor source = strided_view(src, src_size, src_stride, src_storage_offset.integer());
   const Tensor target = strided_view(result, dst_size, dst_stride, dst_storage_offset.integer());
-  assign(target, source.reshape(target.shape));
+  // torch_npu leaves it to this type to broadcast the source of a copy.
+  assign(target, source.numel() == target.numel() ? source.reshape(target.shape)
+                                                  : source.expand(target.shape));
   return result;
 }
 

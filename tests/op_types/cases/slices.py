@@ -9,6 +9,8 @@ case("AsStrided", [x, *view], x.as_strided(*view))
 source = randn(8)
 written = x.as_strided_scatter(source.as_strided((2, 3), (1, 2), 1), *view)
 case("ViewCopy", [x, *view, source, (2, 3), (1, 2), 1], written)
+repeated = x.as_strided_scatter(source[:3].expand(2, 3), *view)
+case("ViewCopy", [x, *view, source, (3,), (1,), 0], repeated)
 
 box, upstream, gradient = gradients(lambda x: x[1:3, 2:, :1], x)
 case("Slice", [x, (1, 2, 0), (2, -1, 1)], box)
