@@ -92,7 +92,8 @@ OP_TYPE(ConfusionTransposeD, (In, x), (Out, y), (DimList, perm), (DimList, shape
 
 /// A last axis holds the narrower elements that make up a wider one. With keep_dim, the last axis
 /// is scaled instead.
-OP_TYPE(Bitcast, (In, x), (Out, y), (ElementType, type), (Flag, keep_dim, false), (View)) {
+OP_TYPE(Bitcast, (In, x), (Out, y), (ElementType, type), (Flag, keep_dim, false), (View),
+        (ExactFrom, x)) {
   if (size_of(type) == size_of(x.dtype)) return x.reinterpret(type);
   // A view may start between two wider elements.
   if (size_of(type) > size_of(x.dtype)) {
