@@ -19,7 +19,7 @@ Expr places_as(const Tensor& places, DType dtype) {
 
 }  // namespace
 
-// Results are always sorted, and stably.
+// Results are always sorted, and stably, whatever torchair's sort_policy says.
 
 OP_TYPE(Sort, (In, x), (Out, y1), (Out, y2), (Int, axis, -1), (Flag, descending, false),
         (Ignored<Flag>, stable, false)) {
@@ -31,7 +31,8 @@ OP_TYPE(SortV2, (In, x), (Out, y), (Int, axis, -1), (Flag, descending, false), (
 }
 
 OP_TYPE(TopKV2, (In, x), (NumberIn, k), (Out, values), (Out, indices),
-        (Ignored<Flag>, sorted, true), (Int, dim, -1), (Flag, largest, true)) {
+        (Ignored<Flag>, sorted, true), (Int, dim, -1), (Flag, largest, true),
+        (Ignored<Int>, sort_policy, 0)) {
   return values_and_positions(topk(x, k.integer(), dim, largest_if(largest)));
 }
 OP_TYPE_ALIAS(TopK, TopKV2)
