@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+import torch_npu
 
 from .cases import on_host
 from .routes import ROUTES
@@ -64,3 +65,14 @@ def test_an_output_that_would_lose_the_fraction_is_refused(name):
 def test_a_graph_has_no_output_to_go_by(name, attributes, message):
     with pytest.raises(RuntimeError, match=message):
         ROUTES["graph"](name, [X], [X], attributes)
+
+
+@pytest.mark.usefixtures("internal_formats")
+def test_hardswish_trains_on_a_blocked_tensor():
+    """torch_npu looks for the corners with NonZero, and gives that a blocked output."""
+    nc1hwc0 = 3
+    x = (torch.arange(2 * 19 * 3 * 5) % 9 - 4).reshape(2, 19, 3, 5).half()
+    blocked = torch_npu.npu_format_cast(x.npu(), nc1hwc0).requires_grad_()
+    for each in x.requires_grad_(), blocked:
+        torch.nn.functional.hardswish(each).sum().backward()
+    torch.testing.assert_close(blocked.grad.cpu(), x.grad)

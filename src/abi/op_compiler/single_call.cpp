@@ -7,6 +7,7 @@
 
 #include "abi/ascendcl/data_buffer.h"
 #include "abi/entry.h"
+#include "ops/core/assemble.h"
 #include "ops/core/step.h"
 #include "ops/formats/blocked.h"
 #include "ops/schema/op_call.h"
@@ -200,19 +201,21 @@ class SingleCall final : public ops::OpCall {
     ops::store_blocked(output.storage, output.description->storage_format, plain);
   }
 
-  /// The layout of a blocked output follows from its shape, so the result must have that shape. A
-  /// vector is the exception: its blocks are in its own order.
+  /// A blocked output is laid out by the shape that it was given. torch_npu converts it to a plain
+  /// one, and only then cuts that down to the shape that is reported.
   static void store_in(const Buffer& output, const ops::Bounded& value) {
     const Dims& shape = output.description->shape;
     if (!output.is_blocked() || shape.size() < 2) return store(output.plain_view(), value);
-    ops::step({value.shape}, {}, [=](const ops::Frame& frame) {
+    ops::step({value.shape}, {}, [=, storage = output.storage](const ops::Frame& frame) {
       const Dims actual(std::span(frame.in<int64_t>(value.shape), value.shape.numel()));
-      if (actual != shape) {
-        ops::fault("the result has shape {}, but its output is blocked, with shape {}", actual,
-                   shape);
+      if (actual.product() > shape.product()) {
+        ops::fault("the result has shape {}, but its output holds {} elements", actual,
+                   shape.product());
       }
+      frame.report_shape(storage, actual);
     });
-    const Tensor values = value.values.flatten().narrow(0, 0, shape.product()).reshape(shape);
+    const Tensor room = value.values.flatten();
+    const Tensor values = pad(room, {0}, {shape.product() - room.numel()}).reshape(shape);
     store_in(output, cast(values, output.storage.dtype));
   }
 
