@@ -1,5 +1,6 @@
 """atc without a process of its own, for tests that convert thousands of models."""
 
+import contextlib
 import ctypes
 import os
 import tempfile
@@ -7,6 +8,27 @@ import tempfile
 from uncanny.tree import Tree
 
 _CORE = Tree.find().load_core()
+
+
+def onnx_operators():
+    """The types that each operator may become."""
+    _CORE.uncanny_list_onnx_operators.restype = ctypes.c_char_p
+    types = {}
+    for line in _CORE.uncanny_list_onnx_operators().decode().splitlines():
+        name, type_name = line.split()
+        types.setdefault(name, []).append(type_name)
+    return types
+
+
+@contextlib.contextmanager
+def rules_only_warn():
+    """As UNCANNY_RULES=warn, which the library reads only once."""
+    warn = 1
+    before = _CORE.uncanny_set_rules(warn)
+    try:
+        yield
+    finally:
+        _CORE.uncanny_set_rules(before)
 
 
 def atc(*flags):

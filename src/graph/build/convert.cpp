@@ -85,15 +85,15 @@ void warn_of_card_limits(const onnx::Imported& source, const Options& options,
   for (const Node& node : graph.nodes) {
     const std::string where = format(", as in the node {:?}", node.name);
     const int producer = node.input(0) == kAbsent ? -1 : uses.producer[node.input(0)];
-    if (node.type == "GatherV2" && producer >= 0 &&
-        graph.nodes[producer].type == "NonMaxSuppressionV6") {
+    if (node.onnx_operator == "Gather" && producer >= 0 &&
+        graph.nodes[producer].onnx_operator == "NonMaxSuppression") {
       warn("NonMaxSuppression that feeds Gather", where);
     }
-    if (node.type == "Resize" && source.opset == 13 &&
+    if (node.onnx_operator == "Resize" && source.opset == 13 &&
         node.attributes.text("mode", "nearest") == "nearest") {
       warn("a nearest Resize at opset 13", where);
     }
-    if (node.type == "StridedSliceV2" && !options.dynamic_dims.empty()) {
+    if (node.onnx_operator == "Slice" && !options.dynamic_dims.empty()) {
       warn("a Slice in one gear of --dynamic_dims (E20001)", where);
     }
   }

@@ -12,20 +12,19 @@ using ops::checked_length;
 using ops::ConvolutionOptions;
 using ops::PoolWindow;
 
-/// A list of `count` values that are at least `least`, which is also the default.
-Dims list_of(const Dims& values, std::string_view name, int count, int64_t least) {
-  if (values.empty()) return Dims::filled(count, least);
-  require(values.size() == count, "{} must have {} values, but is {}", name, count, values);
-  for (const int64_t value : values) checked_length(value, name, least);
-  return values;
-}
-
 void share_padding(PoolWindow& window, int axis, int64_t total, std::string_view auto_pad) {
   window.before[axis] = auto_pad == "SAME_UPPER" ? total / 2 : total - total / 2;
   window.after[axis] = total - window.before[axis];
 }
 
 }  // namespace
+
+Dims list_per_axis(const Dims& values, std::string_view name, int count, int64_t least) {
+  if (values.empty()) return Dims::filled(count, least);
+  require(values.size() == count, "{} must have {} values, but is {}", name, count, values);
+  for (const int64_t value : values) checked_length(value, name, least);
+  return values;
+}
 
 int64_t reach_of(const PoolWindow& window, int axis) {
   return (window.kernel[axis] - 1) * window.dilation[axis] + 1;
@@ -45,12 +44,12 @@ PoolWindow WindowAttributes::over(const Dims& sizes, const Dims& kernel) const {
           "the kernel {} must match the input's 1 to 3 spatial sizes, which are {}", kernel, sizes);
   for (const int64_t length : kernel) checked_length(length, "a kernel size", 1);
   const bool is_explicit = auto_pad == "NOTSET";
-  const Dims amounts = list_of(is_explicit ? pads : Dims{}, "pads", 2 * rank, 0);
+  const Dims amounts = list_per_axis(is_explicit ? pads : Dims{}, "pads", 2 * rank, 0);
   PoolWindow window{.kernel = kernel,
-                    .stride = list_of(strides, "strides", rank, 1),
+                    .stride = list_per_axis(strides, "strides", rank, 1),
                     .before = amounts.slice(0, rank),
                     .after = amounts.slice(rank),
-                    .dilation = list_of(dilations, "dilations", rank, 1),
+                    .dilation = list_per_axis(dilations, "dilations", rank, 1),
                     .ceil_mode = is_explicit && ceil_mode};
   for (int i = 0; i < rank && auto_pad.starts_with("SAME"); ++i) {
     const int64_t size = checked_length(sizes[i], "a size");
@@ -71,7 +70,7 @@ ConvolutionOptions WindowAttributes::transposed_convolution(const Dims& input, c
                                                             const Dims& output_padding,
                                                             const Dims& output_shape) const {
   PoolWindow window = over(input.slice(2), weights.slice(2));
-  Dims extra = list_of(output_padding, "output_padding", window.rank(), 0);
+  Dims extra = list_per_axis(output_padding, "output_padding", window.rank(), 0);
   const Dims wanted = output_shape.slice(-window.rank());
   require(wanted.empty() || wanted.size() == window.rank(), "output_shape cannot be {}", wanted);
   for (int i = 0; i < window.rank() && (!wanted.empty() || auto_pad.starts_with("SAME")); ++i) {

@@ -28,6 +28,9 @@ struct WindowAttributes {
   bool ceil_mode = false;
 };
 
+/// Checks a list of `count` values that are at least `least`, which is also the default.
+Dims list_per_axis(const Dims& values, std::string_view name, int count, int64_t least);
+
 /// How many entries of an axis one window spans.
 int64_t reach_of(const ops::PoolWindow& window, int axis);
 

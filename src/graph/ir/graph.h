@@ -33,6 +33,7 @@ struct Node {
   ValueIds outputs;
   Attributes attributes;
   int origin = -1;  ///< The position of the node that it came from in the source file's main graph.
+  std::string onnx_operator;  ///< What the ONNX reader made it from. Empty for any other node.
 
   ValueId input(size_t index) const { return index < inputs.size() ? inputs[index] : kAbsent; }
   ValueId output(size_t index) const { return index < outputs.size() ? outputs[index] : kAbsent; }

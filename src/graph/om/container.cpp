@@ -193,7 +193,8 @@ Model read(std::string_view bytes, WeightPlacer place) {
     const std::string_view body = checked_body(bytes);
     const std::string_view weights = find_partition(body, Partition::Weights);
     return read_definition(find_partition(body, Partition::Definition),
-                           {byte_vector(weights), place(weights)});
+                           {byte_vector(weights), place(weights)},
+                           checked_header(bytes, bytes.size()).format_version);
   } catch (const Error& error) {
     rethrow_in(error, "cannot load the model", ACL_ERROR_PARSE_MODEL);
   }

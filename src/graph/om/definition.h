@@ -35,6 +35,6 @@ struct Definition {
 Definition write_definition(const Model& model);
 
 /// The model's constants point into `weights`, a vector of bytes.
-Model read_definition(std::string_view message, const Array& weights);
+Model read_definition(std::string_view message, const Array& weights, uint32_t format_version);
 
 }  // namespace uncanny::graph::om

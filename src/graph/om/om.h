@@ -10,7 +10,7 @@
 namespace uncanny::graph::om {
 
 /// Raised whenever a file may hold something that earlier releases would misread.
-constexpr uint32_t kFormatVersion = 1;
+constexpr uint32_t kFormatVersion = 2;
 
 /// Replaces the file atomically.
 void write_file(const Model& model, const std::string& path);

@@ -3,8 +3,9 @@
 
 #include "base/error.h"
 #include "graph/io/wire.h"
-
+#include "graph/ir/errors.h"
 #include "graph/om/definition.h"
+#include "graph/om/format_1.h"
 #include "graph/om/messages.h"
 
 namespace uncanny::graph::om {
@@ -71,7 +72,8 @@ void apply_settings(const Attributes& settings, Model& model) {
 
 class DefinitionReader {
  public:
-  explicit DefinitionReader(Array weights) : weights_(std::move(weights)) {}
+  DefinitionReader(Array weights, uint32_t format_version)
+      : weights_(std::move(weights)), format_version_(format_version) {}
 
   Model read(std::string_view message) {
     Model model{std::string(find_bytes(message, ModelDef::Name))};
@@ -128,6 +130,18 @@ class DefinitionReader {
     return node;
   }
 
+  /// What a later release has added to a type is refused by name, here and not when it first runs.
+  void check_against_table(Node& node, Graph& graph) const {
+    try {
+      if (format_version_ <= 1) upgrade_from_format_1(node, graph);
+      const ops::OpType* type = ops::OpType::find(node.type);
+      require(type != nullptr, "this release of Uncanny lacks the operator {:?}", node.type);
+      type->check(node.attributes);
+    } catch (const Error& error) {
+      rethrow_in(error, format("the op {:?}", node.name));
+    }
+  }
+
   Graph read_graph(std::string_view bytes, Model* model, int depth) {
     require(depth <= kMostNesting, "subgraphs may nest at most {} deep", kMostNesting);
     Graph graph{std::string(find_bytes(bytes, GraphDef::Name))};
@@ -149,8 +163,7 @@ class DefinitionReader {
         graph.outputs.push_back(only(node.inputs, node.outputs));
         if (model != nullptr) model->outputs.push_back(port_from(node.attributes));
       } else {
-        require(ops::OpType::find(node.type) != nullptr,
-                "this release of Uncanny lacks the operator {:?}", node.type);
+        check_against_table(node, graph);
         graph.nodes.push_back(std::move(node));
       }
     }
@@ -158,13 +171,14 @@ class DefinitionReader {
   }
 
   Array weights_;
+  uint32_t format_version_;
   int64_t op_count_ = 0;
 };
 
 }  // namespace
 
-Model read_definition(std::string_view message, const Array& weights) {
-  return DefinitionReader(weights).read(message);
+Model read_definition(std::string_view message, const Array& weights, uint32_t format_version) {
+  return DefinitionReader(weights, format_version).read(message);
 }
 
 }  // namespace uncanny::graph::om

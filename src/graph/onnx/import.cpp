@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <map>
 #include <unordered_map>
 #include <unordered_set>
@@ -6,7 +7,7 @@
 #include "graph/io/files.h"
 #include "graph/io/wire.h"
 #include "graph/ir/errors.h"
-
+#include "graph/onnx/mapping.h"
 #include "graph/onnx/messages.h"
 #include "graph/onnx/onnx.h"
 #include "graph/onnx/upgrade.h"
@@ -197,13 +198,13 @@ class Importer {
       return require(node.outputs.size() == 1, "a Constant must have one output");
     }
     upgrade(node, scope.opset, graph);
-    node.type = "Onnx" + node.type;
+    map_to_type(node, graph);
     graph.nodes.push_back(std::move(node));
   }
 
   static bool is_known(std::string_view type) {
-    return type == "Constant" || type == "Upsample" || type == "Scatter" ||
-           ops::OpType::find(format("Onnx{}", type)) != nullptr;
+    return type == "Constant" || is_supported(type) ||
+           std::ranges::count(kRetiredOperators, type, &Retired::name) > 0;
   }
 
   /// Follows references to the attributes of calling nodes. Nothing if a caller left it out.
@@ -218,7 +219,8 @@ class Importer {
   void import_attribute(const std::string& name, const Argument& written, Node& node, Scope& scope,
                         int depth) {
     const std::optional<Argument> argument = dereference(written);
-    if (!argument) return;
+    // ONNX leaves the names that start with two underscores to tools, for their notes.
+    if (!argument || name.starts_with("__")) return;
     spend(std::ssize(argument->attribute));
     AttributeMessage message(argument->attribute);
     Attribute& attribute = message.plain;

@@ -16,7 +16,7 @@ struct Imported {
 };
 
 /// The graph and the ports as the file declares them, with functions inlined. Every operator that
-/// has no lowering is named in one error. External data lies in the folder of `model_path`, which
+/// Uncanny lacks is named in one error. External data lies in the folder of `model_path`, which
 /// is the current one if the bytes come from no file.
 Imported import_model(std::string_view bytes, const std::string& model_path = {});
 

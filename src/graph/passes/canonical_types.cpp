@@ -20,6 +20,9 @@ class Canonicaliser {
       if (!node.declaration().original.empty()) node.type = node.declaration().original;
       if (node.type == "Conv2D" || node.type == "Conv3D") convolution(node);
       if (node.type.starts_with("MatMul") || node.type.starts_with("BatchMatMul")) product(node);
+      // Inference has checked the ranks by now.
+      if (node.type == "FusedMatMul") node.attributes.erase("no_batches");
+      if (node.type == "OnnxSoftmax") softmax(node);
       if (node.type == "LayerNormV4") layer_norm(node);
       if (node.type == "BatchNormV3") batch_norm(node);
       if (node.type == "Gelu") become(node, "GeluV2", {Attribute::of_text("approximate", "tanh")});
@@ -114,6 +117,12 @@ class Canonicaliser {
     node.inputs = {node.input(0), node.input(2), node.input(3)};
     become(node, "FusedLayerNorm",
            {Attribute::of_integer("axis", -normalised_shape->numel()), node.attribute("epsilon")});
+  }
+
+  void softmax(Node& node) const {
+    const Type* type = type_of(node.input(0));
+    if (type == nullptr || node.attribute("axis").as_integer() != type->shape.size() - 1) return;
+    become(node, "SoftmaxV2");
   }
 
   static void batch_norm(Node& node) {

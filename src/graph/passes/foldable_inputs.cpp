@@ -36,7 +36,7 @@ class WeightFinder {
 
   /// A value that has other uses on the way is kept for a backward pass, so it is being trained.
   Origin origin_of(ValueId value) const {
-    constexpr std::string_view kForms[] = {"Cast",    "Reshape",   "Transpose",
+    constexpr std::string_view kForms[] = {"Cast",    "Reshape",   "Transpose", "TransposeD",
                                            "Permute", "Unsqueeze", "ExpandDims"};
     bool is_converted = false;
     while (value != kAbsent && uses_.producer[value] >= 0) {

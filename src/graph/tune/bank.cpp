@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "graph/fused/algorithms.h"
 #include "graph/io/files.h"
+#include "graph/om/format_1.h"
 
 namespace uncanny::graph {
 namespace {
@@ -25,10 +26,17 @@ std::string conditions(const Model& model) {
                 thread_count());
 }
 
+/// Keys are stored data, and name nodes as format 1 of .om files does.
+std::string stored_name(const Node& node) {
+  if (node.type == "FusedConvolution") return "Conv2D";
+  return std::string(node.onnx_operator.empty() ? node.type
+                                                : om::name_in_format_1(node.onnx_operator));
+}
+
 std::string graph_key(const Model& model) {
   std::string outline;
   for (const Node& node : model.graph.nodes)
-    outline += node.type + type_text(model.graph, node.output(0));
+    outline += stored_name(node) + type_text(model.graph, node.output(0));
   return format("graph {:016x}, {}", std::hash<std::string>{}(outline), conditions(model));
 }
 
@@ -48,7 +56,7 @@ std::map<std::string, std::string> read_choices(const std::string& path) {
 
 std::string signature_of(const Model& model, const Node& node) {
   const Graph& graph = model.graph;
-  return format("{} {} * {} -> {}, {}", node.type, type_text(graph, node.input(0)),
+  return format("{} {} * {} -> {}, {}", stored_name(node), type_text(graph, node.input(0)),
                 type_text(graph, node.input(1)), type_text(graph, node.output(0)),
                 conditions(model));
 }

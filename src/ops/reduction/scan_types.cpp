@@ -1,5 +1,6 @@
 // The types that run along one axis: running totals, and extremes with their positions.
 
+#include <cmath>
 #include <limits>
 
 #include "ops/elementwise/functions.h"
@@ -64,7 +65,7 @@ OP_TYPE(CumulativeLogsumexp, (In, x), (NumberIn, axis), (Out, y), (Flag, exclusi
   Tensor totals = order.lines(widened(x), nothing);
   // Each round doubles the run of entries that a result covers.
   for (int64_t run = 1; run < totals.shape[1]; run *= 2) {
-    totals = eval(log_add_exp(totals, delayed(totals, run, nothing)));
+    totals = eval(log_add_exp(totals, delayed(totals, run, -HUGE_VAL)));
   }
   return cast(order.restored(totals, x), x.dtype);
 }

@@ -1,0 +1,178 @@
+#include "graph/onnx/equivalents.h"
+
+#include <algorithm>
+#include <ranges>
+
+namespace uncanny::graph::onnx {
+namespace {
+
+struct Setting {
+  Setting() = default;
+  Setting(int number) : value(Attribute::of_integer("", number)) {}
+  Setting(double number) : value(Attribute::of_real("", static_cast<float>(number))) {}
+  Setting(const char* text) : value(Attribute::of_text("", text)) {}
+  Setting(DType dtype) : Setting(static_cast<int>(dtype)) {}
+
+  std::optional<Attribute> value;
+};
+
+Carried renamed(std::string_view from, std::string_view to, const Setting& fallback = {}) {
+  return {from, to, fallback.value};
+}
+
+Carried same(std::string_view name, const Setting& fallback = {}) {
+  return renamed(name, name, fallback);
+}
+
+Carried always(std::string_view name, const Setting& value) { return renamed("", name, value); }
+Carried no_effect(std::string_view name) { return renamed(name, ""); }
+
+bool keeps_sign_of_dividend(const Node& node) { return node.attributes.integer("fmod", 0) != 0; }
+
+bool is_over_one_axis(const Node& node) {
+  return !node.attributes.has("to_last_axis") || node.attributes.integer("axis", -1) == -1;
+}
+
+bool is_usual_inference(const Node& node) {
+  return node.attributes.integer("training_mode", 0) == 0 &&
+         node.attributes.integer("spatial", 1) != 0 &&
+         std::ranges::all_of(node.outputs | std::views::drop(1),
+                             [](ValueId output) { return output == kAbsent; });
+}
+
+std::vector<Equivalent> make_equivalents() {
+  const std::vector reducing{renamed("keepdims", "keep_dims", 1), same("noop_with_empty_axes", 0)};
+  const std::vector scanning{same("exclusive"), same("reverse")};
+  // These two are for 8-bit floats.
+  const Carried saturate = no_effect("saturate");
+  const Carried round_mode = no_effect("round_mode");
+  return {
+      {"Abs", "Abs"},
+      {"Acos", "Acos"},
+      {"Acosh", "Acosh"},
+      {"Add", "Add"},
+      {"And", "LogicalAnd"},
+      {"Asin", "Asin"},
+      {"Asinh", "Asinh"},
+      {"Atan", "Atan"},
+      {"Atanh", "Atanh"},
+      {"BatchNormalization",
+       "BNInfer",
+       {same("epsilon", 1e-5), no_effect("momentum"), no_effect("training_mode"),
+        no_effect("spatial")},
+       is_usual_inference},
+      {"BitwiseAnd", "BitwiseAnd"},
+      {"BitwiseNot", "Invert"},
+      {"BitwiseOr", "BitwiseOr"},
+      {"BitwiseXor", "BitwiseXor"},
+      {"Cast", "Cast", {renamed("to", "dst_type"), saturate, round_mode}},
+      {"CastLike", "CastLike", {saturate, round_mode}},
+      {"Ceil", "Ceil"},
+      {"Celu", "CeluV2", {same("alpha")}},
+      {"Clip", "ClipByValue"},
+      {"Concat", "ConcatD", {renamed("axis", "concat_dim")}},
+      {"Conv",
+       "FusedConvolution",
+       {same("strides"), same("dilations"), same("pads"), same("auto_pad"), same("group"),
+        no_effect("kernel_shape")},
+       nullptr,
+       3},
+      {"Cos", "Cos"},
+      {"Cosh", "Cosh"},
+      {"CumProd", "Cumprod", scanning},
+      {"CumSum", "Cumsum", scanning},
+      {"DepthToSpace",
+       "DepthToSpace",
+       {renamed("blocksize", "block_size"), same("mode"), always("data_format", "NCHW")}},
+      {"Det", "MatrixDeterminant"},
+      {"Div", "RealDiv"},
+      {"Einsum", "Einsum", {same("equation")}},
+      {"Elu", "Elu", {same("alpha")}},
+      {"Equal", "Equal"},
+      {"Erf", "Erf"},
+      {"Exp", "Exp"},
+      {"Expand", "Expand"},
+      {"Expm1", "Expm1"},
+      {"Flatten", "Flatten", {same("axis")}},
+      {"Floor", "Floor"},
+      {"Gather", "GatherV2D", {same("axis", 0)}},
+      {"GatherElements", "GatherElements", {renamed("axis", "dim")}},
+      {"Gelu", "GeluV2", {same("approximate")}},
+      {"Gemm",
+       "FusedMatMul",
+       {renamed("transA", "transpose_x1"), renamed("transB", "transpose_x2"), same("alpha"),
+        same("beta"), always("no_batches", 1)},
+       nullptr,
+       3},
+      {"Greater", "Greater"},
+      {"GreaterOrEqual", "GreaterEqual"},
+      {"HardSigmoid", "HardSigmoid", {same("alpha", 0.2), same("beta")}},
+      {"HardSwish", "HardSwish"},
+      {"Identity", "Identity"},
+      {"IsNaN", "IsNan"},
+      {"LayerNormalization",
+       "FusedLayerNorm",
+       {same("axis"), same("epsilon"), no_effect("stash_type")}},
+      {"LeakyRelu", "LeakyRelu", {renamed("alpha", "negative_slope", 0.01)}},
+      {"Less", "Less"},
+      {"LessOrEqual", "LessEqual"},
+      {"Log", "Log"},
+      {"Log1p", "Log1p"},
+      {"LogCumSumExp", "CumulativeLogsumexp", {same("axis", 0)}, nullptr, 1},
+      {"MatMul", "FusedMatMul", {}, nullptr, 2},
+      {"Mish", "Mish"},
+      {"Mod", "Mod", {no_effect("fmod")}, keeps_sign_of_dividend},
+      {"Mod", "FloorMod", {no_effect("fmod")}},
+      {"Mul", "Mul"},
+      {"Neg", "Neg"},
+      {"NonZero", "NonZero", {always("transpose", 1)}},
+      {"Not", "LogicalNot"},
+      {"OptionalGetElement", "Identity"},
+      {"Or", "LogicalOr"},
+      {"Pow", "Pow"},
+      {"Range", "Range", {no_effect("stash_type")}},
+      {"Reciprocal", "Reciprocal"},
+      {"ReduceLogSumExp", "ReduceLogSumExp", reducing},
+      {"ReduceMax", "ReduceMax", reducing},
+      {"ReduceMean", "ReduceMean", reducing},
+      {"ReduceMin", "ReduceMin", reducing},
+      {"ReduceProd", "ReduceProd", reducing},
+      {"ReduceSum", "ReduceSum", reducing},
+      {"Relu", "Relu"},
+      {"Reshape", "Reshape", {same("allowzero", 0)}},
+      {"ReverseSequence",
+       "ReverseSequence",
+       {renamed("time_axis", "seq_dim", 0), renamed("batch_axis", "batch_dim", 1)}},
+      {"Round", "Round"},
+      {"Selu", "Elu", {same("alpha", 1.67326319), renamed("gamma", "scale", 1.05070102)}},
+      {"Sigmoid", "Sigmoid"},
+      {"Sign", "Sign"},
+      {"Sin", "Sin"},
+      {"Sinh", "Sinh"},
+      {"Size", "Size", {always("dtype", DType::Int64)}},
+      {"Softmax",
+       "SoftmaxV2",
+       {renamed("axis", "axes"), no_effect("to_last_axis")},
+       is_over_one_axis},
+      {"Softplus", "Softplus"},
+      {"Softsign", "Softsign"},
+      {"Sqrt", "Sqrt"},
+      {"Sub", "Sub"},
+      {"Sum", "AddN"},
+      {"Swish", "Swish", {renamed("alpha", "scale")}},
+      {"Tan", "Tan"},
+      {"Tanh", "Tanh"},
+      {"Unsqueeze", "ExpandDims"},
+      {"Where", "SelectV2"},
+      {"Xor", "LogicalXor"},
+  };
+}
+
+}  // namespace
+
+const std::vector<Equivalent>& equivalents() {
+  static const auto* all = new std::vector(make_equivalents());
+  return *all;
+}
+
+}  // namespace uncanny::graph::onnx
