@@ -126,11 +126,13 @@ Object displaced_tracer = nullptr;  ///< A debugger's, or None.
 
 int deliver(void* /*unused*/) {
   if (undelivered.type == nullptr) return 0;
+  // Taken first: an audit hook, such as filelock's, runs Python here, and so the pending call too.
+  const Exception exception = std::exchange(undelivered, {});
   python().PyEval_SetTrace(nullptr, nullptr);
   python().Py_DecRef(python().PyObject_CallFunctionObjArgs(python().PySys_GetObject("settrace"),
                                                            displaced_tracer, nullptr));
   python().Py_DecRef(std::exchange(displaced_tracer, nullptr));
-  std::exchange(undelivered, {}).raise();
+  exception.raise();
   return -1;
 }
 
