@@ -269,13 +269,13 @@ def test_foreach_functions():
 
 
 def test_every_unknown_type_is_named_in_one_error():
-    def function(x):
-        return torch.fft.fft(x.to(torch.complex64)), torch_npu.npu_moe_gating_top_k_softmax(
-            x, None, 2
-        )[0]
+    def function(x, counts):
+        rotated = torch_npu.npu_kronecker_quant(x[None], x, x)[0]
+        return rotated, torch_npu.npu_moe_re_routing(x, counts)[0]
 
-    with pytest.raises(RuntimeError, match="lacks these types.*: FFT, MoeGatingTopKSoftmax"):
-        compile_for_npu(function, fullgraph=True)(randn(4, 8).npu())
+    inputs = randn(8, 8).half().npu(), torch.full([2, 2], 2).npu()
+    with pytest.raises(RuntimeError, match="lacks these types.*: FlatQuant, MoeReRouting"):
+        compile_for_npu(function, fullgraph=True)(*inputs)
 
 
 def test_an_index_out_of_range_is_reported_at_the_next_synchronisation():

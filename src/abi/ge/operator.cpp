@@ -1,5 +1,6 @@
 #include "graph/operator.h"
 
+#include <algorithm>
 #include <map>
 #include <string>
 #include <utility>
@@ -212,7 +213,14 @@ Operator& Operator::SetInput(const char* name, uint32_t, const Operator& source,
   return SetInput(name, source);
 }
 
-graphStatus Operator::UpdateInputDesc(const char*, const TensorDesc&) {
+/// torchair calls this to learn whether a type has an optional input. The description is not kept,
+/// since a graph infers those of its values.
+graphStatus Operator::UpdateInputDesc(const char* name, const TensorDesc&) {
+  const auto* declared = uncanny::ops::OpType::find(text_of(fields_->type.GetString()));
+  if (declared != nullptr &&
+      std::ranges::count(declared->inputs, text_of(name), &uncanny::ops::Parameter::name) > 0) {
+    return GRAPH_SUCCESS;
+  }
   return refuse_graph("ge::Operator::UpdateInputDesc");
 }
 
