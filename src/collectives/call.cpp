@@ -13,6 +13,9 @@
 #include "hccl/hccl_types.h"
 #include "kernels/elementwise/convert.h"
 #include "ops/core/combiners.h"
+#include "runtime/capture.h"
+#include "runtime/context.h"
+#include "runtime/control_task.h"
 #include "runtime/stream.h"
 
 namespace uncanny::collectives {
@@ -216,7 +219,8 @@ void pass_messages(Communicator& communicator, const std::vector<Message>& messa
   const auto signature_of = [](const Message& message, Kind kind) {
     return Signature{.kind = kind,
                      .dtype = message.dtype,
-                     .count = std::ssize(message.bytes) / size_of(message.dtype)};
+                     .count = std::ssize(message.bytes) / size_of(message.dtype),
+                     .tag = message.tag};
   };
   std::vector<Signature> signatures(messages.size());
   std::vector<Transfer> transfers;
@@ -281,6 +285,21 @@ std::shared_ptr<const runtime::Task> collective_task(std::shared_ptr<Communicato
 std::shared_ptr<const runtime::Task> message_task(std::shared_ptr<Communicator> communicator,
                                                   std::vector<Message> messages) {
   return std::make_shared<MessageTask>(std::move(communicator), std::move(messages));
+}
+
+void submit_in_order(std::span<const std::shared_ptr<Communicator>> communicators, void* stream,
+                     std::shared_ptr<const runtime::Task> task) {
+  const std::shared_ptr<runtime::Stream> own = runtime::find_stream(stream);
+  for (const auto& communicator : communicators) {
+    const Communicator::Queued last = communicator->last_queued();
+    const std::shared_ptr<runtime::Stream> other = last.stream.lock();
+    if (!other || other == own || other->progress().position >= last.position) continue;
+    own->submit(runtime::control_task(
+        "wait for a collective", [other, position = last.position] { other->await(position); }));
+  }
+  const std::optional<uint64_t> position = runtime::enqueue(*own, std::move(task));
+  if (!position) return;
+  for (const auto& communicator : communicators) communicator->note_queued({own, *position});
 }
 
 std::shared_ptr<Communicator> split_off(Communicator& parent, const std::vector<int>& members,

@@ -49,6 +49,7 @@ struct Message {
   int peer;
   DType dtype;
   Bytes bytes;
+  int64_t tag = 0;  ///< Both ends must give the same. It does not change the order of messages.
 };
 
 /// Cuts a buffer into one piece for each rank, in whole elements.
@@ -60,6 +61,11 @@ std::shared_ptr<const runtime::Task> collective_task(std::shared_ptr<Communicato
 /// The messages proceed together.
 std::shared_ptr<const runtime::Task> message_task(std::shared_ptr<Communicator> communicator,
                                                   std::vector<Message> messages);
+
+/// Queues a task that makes calls on these communicators. It runs after their earlier calls on any
+/// stream, since ranks pair their calls by order alone.
+void submit_in_order(std::span<const std::shared_ptr<Communicator>> communicators, void* stream,
+                     std::shared_ptr<const runtime::Task> task);
 
 /// A communicator of some of `parent`'s ranks, which each call this with their own position.
 std::shared_ptr<Communicator> split_off(Communicator& parent, const std::vector<int>& members,

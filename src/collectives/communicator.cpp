@@ -274,6 +274,16 @@ int Communicator::error() const {
   return cancelled_ && runtime::on_watchdog_thread() ? 0 : error;
 }
 
+Communicator::Queued Communicator::last_queued() const {
+  const std::scoped_lock lock(queueing_);
+  return last_queued_;
+}
+
+void Communicator::note_queued(Queued task) {
+  const std::scoped_lock lock(queueing_);
+  last_queued_ = std::move(task);
+}
+
 void Communicator::run(std::string_view call, FunctionRef<void()> exchanges) {
   const std::scoped_lock lock(mutex_);
   if (error_ != 0)

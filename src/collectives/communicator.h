@@ -9,6 +9,10 @@
 
 #include "collectives/segment.h"
 
+namespace uncanny::runtime {
+class Stream;
+}
+
 namespace uncanny::collectives {
 
 class Lobby;
@@ -53,6 +57,16 @@ class Communicator {
   /// The HcclResult that ended the communicator, or 0.
   int error() const;
 
+  /// A task on a stream.
+  struct Queued {
+    std::weak_ptr<runtime::Stream> stream;
+    uint64_t position = 0;
+  };
+
+  /// The latest task that makes a call.
+  Queued last_queued() const;
+  void note_queued(Queued task);
+
   /// The handle is gone. Queued calls still run, but no longer wait long.
   void close() { closing_ = true; }
 
@@ -71,6 +85,8 @@ class Communicator {
   std::unique_ptr<Segment> segment_;
   std::unique_ptr<Network> network_;
   std::mutex mutex_;
+  mutable std::mutex queueing_;
+  Queued last_queued_;
   std::atomic<int> error_ = 0;
   std::atomic<bool> cancelled_ = false;
   std::atomic<bool> closing_ = false;

@@ -14,16 +14,17 @@ const char* name_of(Kind kind) {
 bool Signature::matches(const Signature& other) const {
   const bool counts_agree = count == other.count || count < 0 || other.count < 0;
   return kind == other.kind && dtype == other.dtype && reduction == other.reduction &&
-         root == other.root && counts_agree;
+         root == other.root && tag == other.tag && counts_agree;
 }
 
 std::string Signature::describe() const {
   constexpr std::array kReductions = {", op=sum", ", op=prod", ", op=max", ", op=min", ""};
   if (kind == Kind::Barrier) return format("{}()", name_of(kind));
   const std::string amount = count < 0 ? "counts by rank" : format("count={}", count);
-  return uncanny::format("{}({}, {}{}{})", name_of(kind), amount, dtype,
+  return uncanny::format("{}({}, {}{}{}{})", name_of(kind), amount, dtype,
                          kReductions.at(static_cast<size_t>(reduction)),
-                         root < 0 ? "" : format(", root={}", root));
+                         root < 0 ? "" : format(", root={}", root),
+                         tag == 0 ? "" : format(", tag={}", tag));
 }
 
 }  // namespace uncanny::collectives

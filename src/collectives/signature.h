@@ -17,6 +17,7 @@ struct Signature {
   int64_t count = -1;
   int64_t offered = 0;   ///< Bytes for the peer.
   int64_t expected = 0;  ///< Bytes from the peer.
+  int64_t tag = 0;
 
   Bytes bytes() { return std::as_writable_bytes(std::span(this, 1)); }
 

@@ -21,7 +21,7 @@ TESTED_ELSEWHERE = {
     "GetNext": "cpp/abi/channel_test.cpp",
     "InitData": "mindspore_client/test_first_steps.py::test_a_graph_trains_on_sunk_data",
     "OutfeedEnqueueOpV2": "mindspore_client/test_first_steps.py::test_a_graph_prints",
-}
+} | {name: "distributed/test_compiled_graphs.py" for name in NAMES if name.startswith("Hcom")}
 
 OTHER_VALUES = {
     "bool": [True, False],

@@ -4,7 +4,9 @@
 #include <utility>
 
 #include "acl/error_codes/acl_error_codes.h"
+#include "collectives/graph_calls.h"
 #include "ops/formats/blocked.h"
+#include "runtime/capture.h"
 #include "runtime/context.h"
 #include "runtime/copy.h"
 #include "runtime/memory.h"
@@ -71,7 +73,10 @@ void describe(ge::Tensor& tensor, const Type& type, ge::Placement placement) {
 class GraphTask final : public runtime::Task {
  public:
   GraphTask(const GraphRun& run, const std::vector<ge::Tensor>& inputs)
-      : graph_(run.graph), work_(run.work), device_(runtime::find_stream(run.stream)->device()) {
+      : graph_(run.graph),
+        work_(run.work),
+        device_(runtime::find_stream(run.stream)->device()),
+        collectives_(graph_->collective_groups()) {
     Arrays described;
     inputs_.reserve(inputs.size());
     described.reserve(inputs.size());
@@ -95,6 +100,8 @@ class GraphTask final : public runtime::Task {
 
   int device() const { return device_; }
 
+  const collectives::GraphCalls& collectives() const { return collectives_; }
+
   /// Nothing if only running can tell.
   const std::optional<std::vector<Type>>& output_types() const { return output_types_; }
 
@@ -105,7 +112,11 @@ class GraphTask final : public runtime::Task {
   const Arrays& results() const { return results_; }
 
   std::string_view name() const override { return "RunGraph"; }
-  bool is_pure() const override { return true; }
+  bool is_pure() const override { return collectives_.empty(); }
+  bool awaited_elsewhere() const override { return !collectives_.empty(); }
+
+  /// It computes nothing then, but the other ranks must hear why.
+  bool runs_after_fault() const override { return !collectives_.empty(); }
 
   std::vector<runtime::Region> regions() const override {
     using Access = runtime::Region::Access;
@@ -127,6 +138,11 @@ class GraphTask final : public runtime::Task {
   }
 
   void run() const override {
+    collectives_.run([&] { compute(); });
+  }
+
+ private:
+  void compute() const {
     try {
       Arrays inputs;
       inputs.reserve(inputs_.size());
@@ -142,10 +158,10 @@ class GraphTask final : public runtime::Task {
     }
   }
 
- private:
   const std::shared_ptr<graph::CompiledGraph> graph_;
   const Array work_;
   const int device_;
+  const collectives::GraphCalls collectives_;
   std::vector<Input> inputs_;
   std::optional<std::vector<Type>> output_types_;
   Arrays outputs_;
@@ -169,7 +185,15 @@ void give_memory(ge::Tensor& tensor, int64_t bytes, int device, const ge::Alloca
 }
 
 const Arrays& run_and_wait(const std::shared_ptr<GraphTask>& task, void* stream) {
-  runtime::run_and_synchronize(stream, task);
+  if (task->collectives().empty()) {
+    runtime::run_and_synchronize(stream, task);
+  } else {
+    // Ctrl-C must leave the task queued, since the other ranks count on its calls.
+    const auto queue = runtime::find_stream(stream);
+    runtime::refuse_if_captured(*queue, "run a task that the host waits for");
+    task->collectives().submit(stream, task);
+    queue->synchronize();
+  }
   return task->results();
 }
 
@@ -198,7 +222,7 @@ void GraphRun::launch(const std::vector<ge::Tensor>& inputs,
     Arrays placed;
     for (size_t i = 0; i < count; ++i) placed.push_back(place(outputs[i], (*types)[i]));
     task->deliver_to(std::move(placed));
-    return runtime::submit(stream, task);
+    return task->collectives().submit(stream, task);
   }
   const Arrays& results = run_and_wait(task, stream);
   for (size_t i = 0; i < count; ++i) {

@@ -5,6 +5,7 @@
 
 #include "abi/hccl/entry.h"
 #include "collectives/call.h"
+#include "collectives/graph_calls.h"
 #include "collectives/rank_table.h"
 #include "runtime/machine.h"
 
@@ -23,10 +24,14 @@ std::string name_in(const HcclCommConfig* config) {
   return {config->hcclCommName, strnlen(config->hcclCommName, COMM_NAME_MAX_LENGTH - 1)};
 }
 
+HcclComm hand_out(std::shared_ptr<Communicator> communicator) {
+  collectives::add_group(communicator);
+  return new_handle<HcclComm>(std::move(communicator));
+}
+
 HcclComm join(const Invitation& invitation, int64_t size, int64_t rank,
               const HcclCommConfig* config) {
-  return new_handle<HcclComm>(
-      std::make_shared<Communicator>(invitation, size, rank, name_in(config)));
+  return hand_out(std::make_shared<Communicator>(invitation, size, rank, name_in(config)));
 }
 
 HcclComm join_by_root(const HcclRootInfo* rootInfo, int64_t size, int64_t rank,
@@ -37,8 +42,7 @@ HcclComm join_by_root(const HcclRootInfo* rootInfo, int64_t size, int64_t rank,
 }
 
 HcclComm join_by_table(const char* clusterInfo, int64_t rank, const HcclCommConfig* config) {
-  return new_handle<HcclComm>(
-      collectives::join_by_table(&HCCL_POINTEE(clusterInfo), rank, name_in(config)));
+  return hand_out(collectives::join_by_table(&HCCL_POINTEE(clusterInfo), rank, name_in(config)));
 }
 
 void require_known(HcclConfig config) {
@@ -119,12 +123,13 @@ HCCL_ENTRY(HcclCreateSubCommConfig, (HcclComm*, comm), (uint32_t, rankNum), (uin
   for (const uint32_t rank : std::span(hccl_pointer(rankIds, "rankIds"), rankNum)) {
     members.push_back(checked_rank(rank, *parent, "rankIds"));
   }
-  result = new_handle<HcclComm>(
-      collectives::split_off(*parent, members, subCommRankId, name_in(config)));
+  result = hand_out(collectives::split_off(*parent, members, subCommRankId, name_in(config)));
 }
 
 HCCL_ENTRY(HcclCommDestroy, (HcclComm, comm)) {
-  find_communicator(comm)->close();
+  const auto communicator = find_communicator(comm);
+  communicator->close();
+  collectives::remove_group(communicator);
   HandleTable<Communicator>::instance().remove(comm);
 }
 

@@ -128,8 +128,9 @@ struct Group {
 
   void submit() {
     for (Batch& batch : std::exchange(batches, {})) {
-      runtime::submit(batch.stream,
-                      collectives::message_task(batch.communicator, std::move(batch.messages)));
+      collectives::submit_in_order(
+          {&batch.communicator, 1}, batch.stream,
+          collectives::message_task(batch.communicator, std::move(batch.messages)));
     }
   }
 };
@@ -139,7 +140,8 @@ thread_local Group group;
 void Builder::submit(aclrtStream stream, int64_t agreed_count) {
   count = agreed_count;
   group.submit();
-  runtime::submit(stream, collectives::collective_task(communicator, *this));
+  collectives::submit_in_order({&communicator, 1}, stream,
+                               collectives::collective_task(communicator, *this));
 }
 
 void pass(std::span<const HcclSendRecvItem> items, HcclComm comm, aclrtStream stream) {

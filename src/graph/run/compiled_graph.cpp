@@ -27,6 +27,17 @@ bool same_case(std::span<const Array> a, std::span<const Array> b) {
   });
 }
 
+/// A collective makes a call for each of its outputs, or one if it has none.
+std::vector<std::string> find_collective_groups(const Graph& graph) {
+  std::vector<std::string> groups;
+  for (const Node& node : graph.nodes) {
+    if (!node.declaration().has_side_effects || !node.attributes.has("group")) continue;
+    groups.insert(groups.end(), std::max<size_t>(node.outputs.size(), 1),
+                  std::string(node.attributes.text("group")));
+  }
+  return groups;
+}
+
 /// The memory of some arrays.
 class Footprint {
  public:
@@ -82,6 +93,7 @@ CompiledGraph::CompiledGraph(ge::Imported imported)
     : source_(std::move(imported)), budget_(source_.graph), is_known_(source_.inputs.size()) {
   fold_constants(source_.graph, budget_);
   remove_dead_nodes(source_.graph);
+  collective_groups_ = find_collective_groups(source_.graph);
   std::vector<Type> declared;
   for (const ge::Input& input : source_.inputs) {
     if (input.shape && Type{input.dtype, *input.shape}.is_static()) {

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "graph/ge/import.h"
@@ -29,6 +30,9 @@ class CompiledGraph {
 
   /// The types of the graph's outputs, if the declared inputs settle them.
   const std::optional<std::vector<Type>>& static_outputs() const { return static_outputs_; }
+
+  /// The group of each collective call that a run makes.
+  const std::vector<std::string>& collective_groups() const { return collective_groups_; }
 
   /// The working memory of a static graph. A run takes its own if it is lent less than it needs.
   int64_t work_bytes() const { return work_bytes_; }
@@ -66,6 +70,7 @@ class CompiledGraph {
   FoldingBudget budget_;
   std::vector<bool> is_known_;  ///< By input: whether planning takes its values.
   std::optional<std::vector<Type>> static_outputs_;
+  std::vector<std::string> collective_groups_;
   int64_t work_bytes_ = 0;
 
   std::mutex describing_;
