@@ -20,6 +20,13 @@ TESTED_ELSEWHERE = {
     "DynamicGetNextV2": "cpp/abi/channel_test.cpp",
     "GetNext": "cpp/abi/channel_test.cpp",
     "InitData": "mindspore_client/test_first_steps.py::test_a_graph_trains_on_sunk_data",
+    "NPUAllocFloatStatus": "ops/test_float_status.py",
+    "NPUClearFloatDebugStatus": "ops/test_float_status.py",
+    "NPUClearFloatStatus": "ops/test_float_status.py",
+    "NPUClearFloatStatusV2": "ops/test_float_status.py",
+    "NPUGetFloatDebugStatus": "ops/test_float_status.py",
+    "NPUGetFloatStatus": "ops/test_float_status.py",
+    "NPUGetFloatStatusV2": "ops/test_float_status.py",
     "OutfeedEnqueueOpV2": "mindspore_client/test_first_steps.py::test_a_graph_prints",
 } | {name: "distributed/test_compiled_graphs.py" for name in NAMES if name.startswith("Hcom")}
 

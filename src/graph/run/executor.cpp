@@ -5,6 +5,7 @@
 
 #include "acl/error_codes/acl_error_codes.h"
 #include "graph/ir/errors.h"
+#include "ops/core/float_status.h"
 #include "runtime/machine.h"
 
 namespace uncanny::graph {
@@ -146,7 +147,7 @@ void Executor::run_stage(Stage& stage, Destination destination) {
   const auto note_shape = [&](int argument, const Dims& shape) {
     given_[stage.value_of_bounded.at(argument)]->array.shape = shape;
   };
-  stage.bound.plan.run(addresses, note_shape, arena.data.get());
+  ops::run_noting_overflows("a graph", stage.bound.plan, addresses, note_shape, arena.data.get());
 }
 
 void Executor::run_control(int position) {

@@ -1,5 +1,7 @@
 #include "ops/core/plan_task.h"
 
+#include "ops/core/float_status.h"
+
 namespace uncanny::ops {
 namespace {
 
@@ -35,7 +37,8 @@ void PlanTask::run() const {
     }
   }
   try {
-    plan_->run(addresses_, [&](int argument, const Dims& shape) { report_shape(argument, shape); });
+    run_noting_overflows(name_, *plan_, addresses_,
+                         [&](int argument, const Dims& shape) { report_shape(argument, shape); });
   } catch (const Error& error) {
     // The call that could have refused has long returned.
     if (error.code() == Error::kInvalidArgument) fault("{}", error.what());

@@ -67,26 +67,42 @@ int64_t suppress_class(const float* boxes, std::span<const float> scores,
 
 }  // namespace
 
-Bounded non_max_suppression(const Tensor& boxes, const Tensor& scores, const Suppression& options) {
+KeptBoxes suppress_each_class(const Tensor& boxes, const Tensor& scores,
+                              const Suppression& options) {
   require_rank(scores, 3);
+  require_rank(boxes, 4);
   const int64_t classes = scores.shape[1];
   const int64_t count = scores.shape[2];
-  require_shape(boxes, {scores.shape[0], count, 4});
-  const int64_t lists = scores.shape.slice(0, 2).product();
+  const bool is_shared = boxes.shape[1] == 1;
+  require_shape(boxes, {scores.shape[0], is_shared ? 1 : classes, count, 4});
   const int64_t most = std::clamp<int64_t>(options.most_per_class, 0, count);
   const Tensor corners = dense(boxes, DType::Float32);
   const Tensor weights = dense(scores, DType::Float32);
-  const Tensor kept = empty({lists, most}, DType::Int64);
-  const Tensor counts = empty({lists}, DType::Int64);
-  const Bounded result{empty({lists * most, 3}, DType::Int64), empty({2}, DType::Int64)};
-  step({corners, weights}, {kept, counts, result.values, result.shape}, [=](const Frame& frame) {
-    auto* chosen = frame.out<int64_t>(kept);
-    auto* lengths = frame.out<int64_t>(counts);
-    parallel_each(lists, [&](int64_t list) {
-      lengths[list] = suppress_class(frame.in<float>(corners) + list / classes * count * 4,
-                                     std::span(frame.in<float>(weights) + list * count, count),
-                                     options, std::span(chosen + list * most, most));
+  const KeptBoxes result{empty(scores.shape.with(2, most), DType::Int64),
+                         empty(scores.shape.slice(0, 2), DType::Int64)};
+  step({corners, weights}, {result.indices, result.counts}, [=](const Frame& frame) {
+    parallel_each(result.counts.numel(), [&](int64_t list) {
+      const std::span kept(frame.out<int64_t>(result.indices) + list * most, most);
+      std::ranges::fill(kept, 0);
+      frame.out<int64_t>(result.counts)[list] =
+          suppress_class(frame.in<float>(corners) + (is_shared ? list / classes : list) * count * 4,
+                         std::span(frame.in<float>(weights) + list * count, count), options, kept);
     });
+  });
+  return result;
+}
+
+Bounded non_max_suppression(const Tensor& boxes, const Tensor& scores, const Suppression& options) {
+  require_rank(scores, 3);
+  require_shape(boxes, {scores.shape[0], scores.shape[2], 4});
+  const KeptBoxes kept = suppress_each_class(boxes.unsqueeze(1), scores, options);
+  const int64_t classes = scores.shape[1];
+  const int64_t lists = kept.counts.numel();
+  const int64_t most = kept.indices.size(-1);
+  const Bounded result{empty({lists * most, 3}, DType::Int64), empty({2}, DType::Int64)};
+  step({kept.indices, kept.counts}, {result.values, result.shape}, [=](const Frame& frame) {
+    const auto* chosen = frame.in<int64_t>(kept.indices);
+    const auto* lengths = frame.in<int64_t>(kept.counts);
     auto* rows = frame.out<int64_t>(result.values);
     int64_t total = 0;
     for (int64_t list = 0; list < lists; ++list) {

@@ -132,3 +132,26 @@ x = torch.ones(*SHAPE, 2, 2, dtype=torch.float16)
 case(
     "CustDropout2D", [x], [by_channel(4, torch.float16), by_channel(1, torch.bool)], keep_prob=0.25
 )
+
+marks = torch.tensor([[True, False, True], [False, False, True]])
+places = marks.nonzero().int()
+case("RandomChoiceWithMask", [marks], [places, torch.ones(3, dtype=torch.bool)])
+outputs = [torch.cat([places, places.new_zeros(5, 2)]), torch.arange(8) < 3]
+case("RandomChoiceWithMask", [marks], outputs, count=8, **SEEDS)
+scattered = Judged(
+    torch.empty(40, 1, dtype=torch.int32),
+    lambda y: len(y.unique()) == 40 and (y % 2 == 1).all() and y.min() < 200 < y.max(),
+)
+case("RandomChoiceWithMask", [torch.arange(400) % 2 == 1], scattered, count=40)
+
+labels = torch.arange(300, dtype=torch.int32) % 3 - 1
+for size, fraction, counts in [(100, 0.25, [200, 75, 25]), (160, 0.75, [140, 60, 100])]:
+    sampled = Judged(
+        labels,
+        lambda y, counts=counts: (
+            (y + 1).bincount().tolist() == counts
+            and ((y == labels) | (y == -1)).all()
+            and (y[250:] == 0).any()
+        ),
+    )
+    case("SubSample", [labels], sampled, batch_size_per_images=size, positive_fraction=fraction)
