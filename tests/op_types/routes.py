@@ -21,7 +21,20 @@ ND = 2
 TYPE_CODES = {
     getattr(torch, name): code
     for name, code in zip(
-        ["float32", "float16", "int8", "int32", "uint8", "int16", "uint16", "uint32", "int64", "uint64", "float64", "bool"],
+        [
+            "float32",
+            "float16",
+            "int8",
+            "int32",
+            "uint8",
+            "int16",
+            "uint16",
+            "uint32",
+            "int64",
+            "uint64",
+            "float64",
+            "bool",
+        ],
         (0, 1, 2, 3, 4, 6, 7, 8, 9, 10, 11, 12),
     )
 } | {torch.complex64: 16, torch.complex128: 17, torch.bfloat16: 27}
@@ -121,7 +134,10 @@ def _torchair():
     from torchair.core import _backend
     from torchair.ge import _ge_graph
 
+    # torchair holds a process to its first options, and torch.compile's differ from none.
+    options = _backend._GLOBAL_COMPILE_OPTION
     _backend.initialize_graph_engine()
+    _backend._GLOBAL_COMPILE_OPTION = options
     return ge_apis, _ge_graph
 
 
