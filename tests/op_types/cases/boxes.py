@@ -34,9 +34,9 @@ case("Iou", [boxes.half(), truths.half()], iou(truths, boxes, 1)[:, None].half()
 case(
     "Iou",
     [boxes, truths],
-    shared(truths[:, None], boxes) / area(truths[:, None]),
+    shared(truths[:, None], boxes) / area(truths[:, None], 0.25),
     mode="iof",
-    eps=0.0,
+    eps=0.25,
 )
 
 (centre, size), (true_centre, true_size) = centre_and_size(boxes, 1), centre_and_size(truths, 1)
