@@ -35,9 +35,17 @@ INPUTS = {
 WEIGHTS = {
     **{f"k{n}": np.array(n) for n in (0, 1, 2, 3)},
     **{f"at{n}": np.array([n]) for n in (0, 1, 2, 3)},
-    "half": np.float32(0.5), "one": np.float32(1), "zero": np.float32(0), "yes": np.True_,
-    "root2": np.float32(2**0.5), "step": np.float32(0.05), "middle": np.uint8(100),
-    "seven": np.int32(7), "shift": np.uint8(2), "two": np.float32(2), "last": np.array([-1]),
+    "half": np.float32(0.5),
+    "one": np.float32(1),
+    "zero": np.float32(0),
+    "yes": np.True_,
+    "root2": np.float32(2**0.5),
+    "step": np.float32(0.05),
+    "middle": np.uint8(100),
+    "seven": np.int32(7),
+    "shift": np.uint8(2),
+    "two": np.float32(2),
+    "last": np.array([-1]),
     "row": _wave(4, phase=2),
     "positive": _wave(4, phase=3) + 2,
     "square": _wave(4, 4, phase=4) + np.eye(4, dtype="float32"),
@@ -69,9 +77,10 @@ WEIGHTS = {
     "ones": np.ones(4, "float32"),
 }
 
-UNARY = """Abs Acos Asin Asinh Atan Atanh Ceil Celu Cos Cosh Elu Erf Exp Expm1 Floor Gelu HardSigmoid
-    HardSwish IsInf IsNaN LeakyRelu Log1p Mish Neg Reciprocal Relu Round Selu Shrink Sigmoid Sign Sin
-    Sinh Softplus Softsign Swish Tan Tanh Hardmax LogSoftmax Softmax LpNormalization Transpose Trilu"""
+UNARY = """Abs Acos Asin Asinh Atan Atanh Ceil Celu Cos Cosh Elu Erf Exp Expm1 Floor Gelu
+    HardSigmoid HardSwish IsInf IsNaN LeakyRelu Log1p Mish Neg Reciprocal Relu Round Selu Shrink
+    Sigmoid Sign Sin Sinh Softplus Softsign Swish Tan Tanh Hardmax LogSoftmax Softmax
+    LpNormalization Transpose Trilu"""
 BINARY = "Add Sub Mul Div Equal Greater GreaterOrEqual Less LessOrEqual PRelu GeGLU SwiGLU Max Min"
 REDUCTIONS = "L1 L2 LogSumExp Max Mean Min Prod Sum SumSquare"
 
@@ -85,7 +94,8 @@ LINES = [
     *(f"{name}(a, b, row)" for name in ("Sum", "Mean")),
     *"""
     big = Add(a, positive)  larger = Add(big, two)
-    p = Less(a, b)  q = Less(a, zero)  some = Less(row, zero)  often = Greater(n, k1)  no = Not(often)
+    p = Less(a, b)  q = Less(a, zero)  some = Less(row, zero)
+    often = Greater(n, k1)  no = Not(often)
     column = Gather<axis = 1>(b, k0)  newest = Slice(s, at0, at1, at1)  scores = Gather(newest, at0)
     cube = Reshape(x, upright)  patches = Squeeze(cube, at3)  theta = Slice(s, origin, corner)
     Log(larger)
@@ -193,9 +203,12 @@ LINES = [
     ConvInteger(u, byte_filter, middle, middle)
     QLinearMatMul(u, step, middle, bytes, step, middle, one, middle)
     QLinearConv(u, step, middle, byte_filter, step, middle, one, middle)
-    If<then_branch = t () => (float[3, 4] r) { r = LeakyRelu(a) }, else_branch = e () => (float[3, 4] r) { r = Elu(b) }>(often)
-    Loop<body = l (int64 turn, bool on, float[3, 4] v) => (bool still, float[3, 4] w) { still = Identity(on)  w = Div(v, positive) }>(n, yes, a)
-    Scan<num_scan_inputs = 1, body = c (float[4] v, float[4] item) => (float[4] w) { w = Max(v, item) }>(row, a)
+    If<then_branch = t () => (float[3, 4] r) { r = LeakyRelu(a) }, \
+        else_branch = e () => (float[3, 4] r) { r = Elu(b) }>(often)
+    Loop<body = l (int64 turn, bool on, float[3, 4] v) => (bool still, float[3, 4] w) \
+        { still = Identity(on)  w = Div(v, positive) }>(n, yes, a)
+    Scan<num_scan_inputs = 1, body = c (float[4] v, float[4] item) => (float[4] w) \
+        { w = Max(v, item) }>(row, a)
     c1 = Conv<pads = [1, 1, 1, 1]>(x, filter, row)  c2 = Add(c1, x)
     Clip(c2, zero, half)
     m1 = MatMul(s, square)  m2 = Add(m1, row)  m3 = Add(m2, s)
@@ -204,11 +217,14 @@ LINES = [
     Gelu<approximate = "tanh">(g2)
     e1 = Div(b, root2)  e2 = Erf(e1)  e3 = Add(e2, one)  e4 = Mul(b, e3)
     Mul(e4, half)
-    n1 = ReduceMean(s, last)  n2 = Sub(s, n1)  n3 = Pow(n2, two)  n4 = ReduceMean(n3, last)  n5 = Add(n4, step)  n6 = Sqrt(n5)
+    n1 = ReduceMean(s, last)  n2 = Sub(s, n1)  n3 = Pow(n2, two)  n4 = ReduceMean(n3, last)
+    n5 = Add(n4, step)  n6 = Sqrt(n5)
     Div(n2, n6)
-    t1 = MatMul(x, x)  t2 = Mul(t1, half)  t3 = Add(t2, hidden)  t4 = Softmax(t3)  t5 = IsNaN(t4)  t6 = Where(t5, zero, t4)
+    t1 = MatMul(x, x)  t2 = Mul(t1, half)  t3 = Add(t2, hidden)  t4 = Softmax(t3)
+    t5 = IsNaN(t4)  t6 = Where(t5, zero, t4)
     MatMul(t6, x)
-    r1 = Mul(a, b)  r2 = Add(s, r1)  r3 = LayerNormalization(r2, ones)  r4 = Add(b, one)  r5 = Mul(r3, r4)
+    r1 = Mul(a, b)  r2 = Add(s, r1)  r3 = LayerNormalization(r2, ones)
+    r4 = Add(b, one)  r5 = Mul(r3, r4)
     Add(r5, a)
     """.strip().splitlines(),
 ]
@@ -235,10 +251,10 @@ def model():
     return made
 
 
-def expected():
+def expected(given=INPUTS):
     """By line, from ONNX's reference implementation."""
     with np.errstate(all="ignore"):
-        values = onnx.reference.ReferenceEvaluator(model()).run(None, INPUTS)
+        values = onnx.reference.ReferenceEvaluator(model()).run(None, given)
     return dict(zip(OUTPUT_LINES, map(np.asarray, values), strict=True))
 
 

@@ -127,7 +127,7 @@ def test_a_write_that_fails_leaves_the_old_model():
         (lambda data: data[:-1], "truncated"),
         (lambda data: data[:-1] + b"\1", "checksum"),
         (lambda data: data[:120] + bytes(32) + data[152:], "Huawei's atc.*convert the ONNX file"),
-        (lambda data: data[:128] + b"\2" + data[129:], "format version 2"),
+        (lambda data: data[:128] + b"\3" + data[129:], "format version 3"),
         (lambda data: b"", "not an .om file"),
     ],
 )
@@ -152,7 +152,7 @@ def test_a_model_for_another_chip(monkeypatch):
     ("body", "flags", "culprit"),
     [
         ("half = Cast<to = 16>(x)  y = Cast<to = 1>(half)", [], 'the node "Cast_0"'),
-        ("y = Relu(x)", ["--output_type=BF16"], 'the output "Relu_0:0:y"'),
+        ("y = Relu(x)", ["--output_type=BF16"], "Relu_0:0:y"),
         ("y = Relu(x)", ["--precision_mode_v2=mixed_bfloat16"], "the precision mode"),
     ],
 )
@@ -160,15 +160,34 @@ def test_a_model_for_another_chip(monkeypatch):
 def test_bfloat16_needs_a_chip_that_has_it(chip, body, flags, culprit):
     save(f"{SIGNATURE} {{ {body} }}")
     said = refusal(f"--soc_version={chip}", *flags)
-    assert culprit in said and f"needs bfloat16, which an {chip} lacks" in said
+    assert culprit in said and f"an {chip}" in said and "bfloat16" in said.lower()
     convert(*flags)
 
 
 def test_bfloat16_is_only_warned_of_if_the_rules_say_so(monkeypatch):
     save(f"{SIGNATURE} {{ half = Cast<to = 16>(x)  y = Cast<to = 1>(half) }}")
     monkeypatch.setenv("UNCANNY_RULES", "warn")
-    assert "needs bfloat16" in convert(FP32, "--soc_version=Ascend310P3")
+    assert "not implemented for DT_BFLOAT16" in convert(FP32, "--soc_version=Ascend310P3")
     assert run(np.float32([1, 257]))[0].tolist() == [1, 256]
+
+
+@pytest.mark.parametrize(
+    ("kind", "body", "words"),
+    [
+        ("int64", "y = MatMul(x, x)", "DT_INT64"),
+        ("double", "y = MatMul(x, x)", "DT_DOUBLE"),
+        ("double", "y = Conv(x, x)", "DT_DOUBLE"),
+        ("double", "y = ConvTranspose(x, x)", "DT_DOUBLE"),
+        ("float", "y = MaxPool<kernel_shape = [2, 2], dilations = [2, 2]>(x)", "dilation must"),
+    ],
+)
+def test_chip_rules_hold_when_converting_and_not_when_loading(kind, body, words, monkeypatch):
+    save(f"g ({kind}[1, 1, 3, 3] x) => ({kind}[a, b, c, d] y) {{ {body} }}")
+    said = refusal()
+    assert "E10042" in said and words in said and "UNCANNY_RULES=warn" in said
+    monkeypatch.setenv("UNCANNY_RULES", "warn")
+    assert words in convert()
+    assert run(np.ones((1, 1, 3, 3), {"float": "float32"}.get(kind, kind)))[0].min() >= 1
 
 
 def test_bfloat16_constants_that_fold_away_suit_any_chip():

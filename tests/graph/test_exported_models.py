@@ -63,6 +63,31 @@ def test_bert_with_a_dynamic_length(torch):
     assert "AttentionFusionPass x 2" in said and "GeluFusionPass x 2" in said
 
 
+@pytest.mark.parametrize("dynamo", [False, True])
+def test_no_chip_rule_refuses_a_language_model_s_masks_and_indices(torch, dynamo):
+    import transformers
+
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "vocab_size": 100, "num_hidden_layers": 1}
+    config = transformers.LlamaConfig(num_attention_heads=4, num_key_value_heads=2, **sizes)
+
+    class Decoder(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.model = transformers.LlamaForCausalLM(config)
+
+        def forward(self, ids, mask):
+            places = (mask.cumsum(-1) - 1).clamp(min=0)
+            logits = self.model(ids, mask, places, use_cache=False).logits
+            return logits, logits[torch.arange(1), mask.sum(-1) - 1].argmax(-1)
+
+    inputs = np.arange(7)[None] * 3, np.int64([[1] * 5 + [0] * 2])
+    tensors = tuple(map(torch.from_numpy, inputs))
+    torch.onnx.export(Decoder().eval(), tensors, "model.onnx", dynamo=dynamo)
+    for chip in "Ascend310P3", "Ascend910B4":
+        convert(FP32, f"--soc_version={chip}")
+        assert_close(run(*inputs), reference(*inputs), 1e-4)
+
+
 def test_a_detector_shaped_like_yolov5(torch):
     import torchvision
 

@@ -43,14 +43,15 @@ std::vector<char> with_right_checksum(std::string_view damaged) {
 
 TEST_CASE("a static model is folded and fused, and keeps its values in an .om file") {
   const Model model = convert(onnx_network());
-  for (const char* gone : {"If", "Relu", "Add", "SoftmaxV2"}) CHECK(count_nodes(model, gone) == 0);
+  for (const char* gone : {"OnnxIf", "Relu", "Add", "SoftmaxV2"})
+    CHECK(count_nodes(model, gone) == 0);
   check_values(model);
   check_values(om::read(om::write_bytes(model)));
 }
 
 TEST_CASE("a dynamic model keeps its If, and its values in an .om file") {
   const Model model = om::read(om::write_bytes(convert(onnx_network(), "x:1,1,-1,-1")));
-  CHECK(count_nodes(model, "If") == 1);
+  CHECK(count_nodes(model, "OnnxIf") == 1);
   check_values(model);
 }
 

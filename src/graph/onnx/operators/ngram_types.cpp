@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 
+#include "ops/indexing/indexing.h"
 #include "ops/schema/declare.h"
 
 namespace uncanny::graph {
@@ -51,7 +52,6 @@ void count_ngrams(std::span<const int64_t> row, const Vocabulary& vocabulary, in
 
 }  // namespace
 
-/// As in ONNX Runtime, a weight belongs to a position of the output.
 OP_TYPE(OnnxTfIdfVectorizer, (In, x), (Out, y), (Choice, mode, "TF IDF TFIDF"),
         (IntList, pool_int64s), (IntList, ngram_counts), (IntList, ngram_indexes),
         (Int, min_gram_length), (Int, max_gram_length), (Int, max_skip_count),
@@ -77,9 +77,12 @@ OP_TYPE(OnnxTfIdfVectorizer, (In, x), (Out, y), (Choice, mode, "TF IDF TFIDF"),
   });
   const Expr frequencies = mode == "IDF" ? minimum(counts, 1) : Expr(counts);
   if (mode == "TF" || weights.empty()) return frequencies;
-  require(std::ssize(weights) == width, "weights must have {} values, but has {}", width,
-          weights.size());
-  return frequencies * constant(weights.data(), {width}, DType::Float32);
+  require(weights.size() == ngram_indexes.size(), "weights must have {} values, but has {}",
+          ngram_indexes.size(), weights.size());
+  const Tensor by_place = zeros({width}, DType::Float32);
+  scatter_into(by_place, 0, constant(ngram_indexes),
+               constant(weights.data(), {std::ssize(weights)}, DType::Float32));
+  return frequencies * by_place;
 }
 
 }  // namespace uncanny::graph

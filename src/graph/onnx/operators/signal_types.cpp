@@ -77,7 +77,10 @@ OP_TYPE(OnnxSTFT, (In, signal), (NumberIn, frame_step), (Maybe<In>, window),
   const int64_t own_length = window.defined() ? window.numel() : samples.shape[1];
   const int64_t length = frame_length ? frame_length->integer() : own_length;
   require_shape(window, {length});
-  const Tensor spectra = stft(samples, window,
+  // Exporters write a phase as atan(imaginary / real). On a constant stretch of signal, float32
+  // would round both parts to zero, and so give NaN where they are only small.
+  const Tensor exact = dense(samples, promote(samples.dtype, DType::Float64));
+  const Tensor spectra = stft(exact, window,
                               {.fft_length = length,
                                .hop_length = frame_step.integer(),
                                .window_length = length,
