@@ -114,9 +114,9 @@ bool writes_host_memory(const Region& region) {
   return !block || block->device == kHost;
 }
 
-/// Passes on the doubts among what a starting task reads: to its results, or to a report.
-void follow(std::vector<DoubtfulRead> reads, const Task& task, std::span<const Access> accesses) {
-  std::erase_if(reads, [](const DoubtfulRead& read) { return !read.doubt.first_difference(); });
+/// Passes on the tainted ranges among what a starting task reads: to its results, or to a report.
+void follow(std::vector<TaintedRead> reads, const Task& task, std::span<const Access> accesses) {
+  std::erase_if(reads, [](const TaintedRead& read) { return !read.range.first_difference(); });
   if (reads.empty()) return;
   if (std::ranges::any_of(task.regions(), writes_host_memory)) {
     const Locked<Checks> checks;
@@ -152,7 +152,7 @@ class Checker final : public Observer {
     ++running_tasks;
     const std::vector<Region> regions = task.regions();
     const std::vector<Access> accesses = accesses_of(point, task.name(), regions);
-    std::vector<DoubtfulRead> reads;
+    std::vector<TaintedRead> reads;
     {
       const Locked<Checks> checks;
       checks->waits.started(point);
@@ -168,9 +168,10 @@ class Checker final : public Observer {
     --running_tasks;
     const std::vector<Region> regions = task.regions();
     const std::optional<Trial> trial = std::exchange(trial_of_running_task, std::nullopt);
-    const std::vector<Doubt> spoilt = trial ? trial->spoilt_results() : std::vector<Doubt>{};
+    const std::vector<TaintedRange> tainted =
+        trial ? trial->tainted_results() : std::vector<TaintedRange>{};
     const Locked<Checks> checks;
-    for (const Doubt& result : spoilt) checks->contents.spoilt(result);
+    for (const TaintedRange& result : tainted) checks->contents.taint(result);
     if (as_value_wait(task)) checks->waits.closed(point, extent_of(regions.front()));
     checks->pinned.running(regions, -1);
     checks->device.finished();

@@ -8,7 +8,7 @@ using runtime::Extent;
 
 void Contents::forget(Extent extent) {
   untouched_.remove(extent);
-  doubts_.remove(extent);
+  tainted_.remove(extent);
 }
 
 void Contents::submitted(std::span<const Access> accesses) {
@@ -42,27 +42,27 @@ void Contents::touch(const Access& access, bool reads) {
   }
 }
 
-std::vector<DoubtfulRead> Contents::started(const runtime::Point& point,
-                                            std::span<const Access> accesses) {
+std::vector<TaintedRead> Contents::started(const runtime::Point& point,
+                                           std::span<const Access> accesses) {
   if (const auto entry = first_reads_.find(point.stream); entry != first_reads_.end()) {
     std::deque<FirstRead>& due = entry->second;
     for (; !due.empty() && due.front().position <= point.position; due.pop_front()) {
-      doubts_.add({due.front().extent});
+      tainted_.add({due.front().extent});
     }
     if (due.empty()) first_reads_.erase(entry);
   }
 
-  std::vector<DoubtfulRead> reads;
+  std::vector<TaintedRead> reads;
   for (const Access& access : accesses) {
-    if (!access.reads() || !doubts_.any_within(access.extent)) continue;
+    if (!access.reads() || !tainted_.any_within(access.extent)) continue;
     for (const Extent run : runs_of(access.region).value_or(std::vector<Extent>{})) {
-      for (Doubt& doubt : doubts_.within(run)) reads.push_back({&access, std::move(doubt)});
+      for (TaintedRange& range : tainted_.within(run)) reads.push_back({&access, std::move(range)});
     }
   }
   for (const Access& access : accesses) {
-    if (!access.writes() || !doubts_.any_within(access.extent)) continue;
+    if (!access.writes() || !tainted_.any_within(access.extent)) continue;
     for (const Extent run : runs_of(access.region).value_or(std::vector{access.extent})) {
-      doubts_.remove(run);
+      tainted_.remove(run);
     }
   }
   return reads;

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "checks/access.h"
-#include "checks/doubts.h"
 #include "checks/extent_set.h"
+#include "checks/tainted_ranges.h"
 
 namespace uncanny::checks {
 
@@ -16,7 +16,7 @@ namespace uncanny::checks {
 /// too scattered to follow count as written.
 ///
 /// An allocator hands out a block while queued tasks still use it for an earlier tensor. So its
-/// bytes fall into doubt only when the first task that reads them for the new tensor starts.
+/// bytes become tainted only when the first task that reads them for the new tensor starts.
 class Contents {
  public:
   void handed_out(runtime::Extent extent) { untouched_.add(extent); }
@@ -28,9 +28,9 @@ class Contents {
   /// The same for a task behind an open wait, whose inputs a later submission may yet write.
   void submitted_early(std::span<const Access> accesses);
 
-  /// The doubts among what a task reads. What it writes is in no doubt, unless `spoilt` says so.
-  std::vector<DoubtfulRead> started(const runtime::Point& point, std::span<const Access> accesses);
-  void spoilt(const Doubt& result) { doubts_.add(result); }
+  /// The tainted ranges among what a task reads. What it writes is clean, unless `taint` says so.
+  std::vector<TaintedRead> started(const runtime::Point& point, std::span<const Access> accesses);
+  void taint(const TaintedRange& result) { tainted_.add(result); }
 
  private:
   struct FirstRead {
@@ -44,7 +44,7 @@ class Contents {
   ExtentSet untouched_;
   /// By stream: reads of untouched bytes by tasks that have not started.
   std::map<int, std::deque<FirstRead>> first_reads_;
-  Doubts doubts_;
+  TaintedRanges tainted_;
 };
 
 }  // namespace uncanny::checks

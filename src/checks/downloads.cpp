@@ -6,17 +6,17 @@
 
 namespace uncanny::checks {
 
-void Downloads::started(const DoubtfulRead& read, Findings& findings) {
-  const auto& [access, doubt] = read;
+void Downloads::started(const TaintedRead& read, Findings& findings) {
+  const auto& [access, range] = read;
   const uint64_t offset =
-      doubt.first_difference().value_or(doubt.extent.begin) - access->extent.begin;
+      range.first_difference().value_or(range.extent.begin) - access->extent.begin;
   Download download{*access};
-  if (doubt.computed) {
-    download.origin = doubt.computed->origin;
+  if (range.computed) {
+    download.origin = range.computed->origin;
     download.place = format("The first byte that depends on it is {} bytes in. ", offset);
-  } else if (doubt.extent.size() != access->extent.size()) {
+  } else if (range.extent.size() != access->extent.size()) {
     download.place = format("The first such part is {} bytes long, and starts {} bytes in. ",
-                            doubt.extent.size(), offset);
+                            range.extent.size(), offset);
   }
   if (access->point.stream == runtime::kHost) {
     download.report(findings);

@@ -76,7 +76,7 @@ void run_despite_faults(const runtime::Task& task) {
 }  // namespace
 
 std::optional<Trial> Trial::run(const runtime::Task& task, std::span<const Access> accesses,
-                                std::span<const DoubtfulRead> reads) {
+                                std::span<const TaintedRead> reads) {
   Trial trial;
   for (const Access& access : accesses) {
     if (!access.writes()) continue;
@@ -86,14 +86,14 @@ std::optional<Trial> Trial::run(const runtime::Task& task, std::span<const Acces
     trial.results_.insert(trial.results_.end(), runs->begin(), runs->end());
   }
   std::vector<Extent> changed = trial.results_;
-  for (const DoubtfulRead& read : reads) changed.push_back(read.doubt.extent);
+  for (const TaintedRead& read : reads) changed.push_back(read.range.extent);
   if (!pay(size_of(changed))) return std::nullopt;
 
-  const auto& [reader, doubt] = reads.front();
-  OtherResults other{.origin = doubt.computed ? doubt.computed->origin : *reader};
+  const auto& [reader, range] = reads.front();
+  OtherResults other{.origin = range.computed ? range.computed->origin : *reader};
   for (const Leftover leftover : kLeftovers) {
     const Borrowed borrowed(changed);
-    for (const DoubtfulRead& read : reads) read.doubt.suppose(leftover);
+    for (const TaintedRead& read : reads) read.range.suppose(leftover);
     run_despite_faults(task);
     other.bytes[static_cast<size_t>(leftover)] = copy_of(trial.results_);
   }
@@ -101,15 +101,15 @@ std::optional<Trial> Trial::run(const runtime::Task& task, std::span<const Acces
   return trial;
 }
 
-std::vector<Doubt> Trial::spoilt_results() const {
-  std::vector<Doubt> spoilt;
+std::vector<TaintedRange> Trial::tainted_results() const {
+  std::vector<TaintedRange> tainted;
   uint64_t offset = 0;
   for (const Extent extent : results_) {
-    const Doubt result{extent, other_, offset};
-    if (result.first_difference()) spoilt.push_back(result);
+    const TaintedRange result{extent, other_, offset};
+    if (result.first_difference()) tainted.push_back(result);
     offset += extent.size();
   }
-  return spoilt;
+  return tainted;
 }
 
 }  // namespace uncanny::checks

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "checks/doubts.h"
+#include "checks/tainted_ranges.h"
 
 namespace uncanny::checks {
 
@@ -17,10 +17,10 @@ class Trial {
   /// Runs a pure task that is about to start, once for each kind of leftover, and puts the memory
   /// back as it was. Nothing if that would cost too much.
   static std::optional<Trial> run(const runtime::Task& task, std::span<const Access> accesses,
-                                  std::span<const DoubtfulRead> reads);
+                                  std::span<const TaintedRead> reads);
 
   /// Once the task has really run: the parts of its results that came out otherwise on trial.
-  std::vector<Doubt> spoilt_results() const;
+  std::vector<TaintedRange> tainted_results() const;
 
  private:
   std::vector<runtime::Extent> results_;

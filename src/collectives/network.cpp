@@ -13,7 +13,7 @@ using State = Segment::State;
 
 constexpr auto kHeartbeat = 500ms;
 constexpr auto kLongestSilence = 10s;
-constexpr auto kLongestFarewell = 2s;
+constexpr auto kLongestShutdown = 2s;
 
 /// Data from a rank travels on the channel of its number.
 constexpr int kNoteChannel = kMostRanks;
@@ -53,8 +53,8 @@ void Network::run() {
     while (!stopping_) {
       if (!step()) worker_->wait(kHeartbeat / 2);
     }
-    say_farewell();
-    for (const auto deadline = Clock::now() + kLongestFarewell;
+    send_last_notes();
+    for (const auto deadline = Clock::now() + kLongestShutdown;
          !outgoing_.empty() && Clock::now() < deadline;) {
       if (!step()) worker_->wait(10ms);
     }
@@ -83,19 +83,20 @@ bool Network::step() {
                      incoming_.request);
     moved = true;
   }
-  outgoing_.remove_if(
-      [](const Letter& letter) { return letter.request.state != Request::State::Pending; });
+  outgoing_.remove_if([](const NoteInFlight& in_flight) {
+    return in_flight.request.state != Request::State::Pending;
+  });
 
-  const bool beats = !said_farewell_ && Clock::now() - last_heartbeat_ > kHeartbeat;
+  const bool beats = !sent_last_notes_ && Clock::now() - last_heartbeat_ > kHeartbeat;
   if (beats) last_heartbeat_ = Clock::now();
   for (int rank = 0; rank < std::ssize(peers_); ++rank) {
     if (!peers_[rank].is_remote) continue;
     moved |= carry_out(rank);
     moved |= carry_in(rank);
-    if (beats && !peers_[rank].farewell)
+    if (beats && !peers_[rank].last_note)
       post(peers_[rank].endpoint, {Note::Kind::Heartbeat, rank_});
   }
-  if (segment_.state(rank_) == State::Failed) say_farewell();
+  if (segment_.state(rank_) == State::Failed) send_last_notes();
   // Only when all that has arrived has been taken in does silence mean anything.
   for (int rank = 0; !moved && rank < std::ssize(peers_); ++rank) {
     if (peers_[rank].is_remote) judge(rank);
@@ -105,9 +106,9 @@ bool Network::step() {
 
 void Network::post(const Endpoint& endpoint, const Note& note) {
   if (endpoint.broken) return;
-  Letter& letter = outgoing_.emplace_back(Letter{note});
-  worker_->send(endpoint, tag(kNoteChannel), std::as_bytes(std::span(&letter.note, 1)),
-                letter.request);
+  NoteInFlight& in_flight = outgoing_.emplace_back(NoteInFlight{note});
+  worker_->send(endpoint, tag(kNoteChannel), std::as_bytes(std::span(&in_flight.note, 1)),
+                in_flight.request);
 }
 
 void Network::handle(const Note& note) {
@@ -118,8 +119,8 @@ void Network::handle(const Note& note) {
     learn(note.rank, note.address);
     if (note.kind == Note::Kind::Register) introduce(note.rank);
   } else if (note.kind != Note::Kind::Heartbeat) {
-    peer.farewell = std::make_unique<Note>(note);
-    peer.farewell->reason[sizeof note.reason - 1] = '\0';
+    peer.last_note = std::make_unique<Note>(note);
+    peer.last_note->reason[sizeof note.reason - 1] = '\0';
   }
   peer.last_heard = Clock::now();
 }
@@ -190,9 +191,9 @@ void Network::judge(int rank) {
   if (peer.receiving.state == Request::State::Done) return;
   const auto silence = Clock::now() - peer.last_heard;
   std::string reason;
-  if (peer.farewell && peer.farewell->kind == Note::Kind::Failed) {
-    reason = peer.farewell->reason;
-  } else if (peer.farewell && peer.farewell->bytes_sent == peer.bytes_delivered) {
+  if (peer.last_note && peer.last_note->kind == Note::Kind::Failed) {
+    reason = peer.last_note->reason;
+  } else if (peer.last_note && peer.last_note->bytes_sent == peer.bytes_delivered) {
     reason = format("rank {} has destroyed its communicator", rank);
   } else if (peer.endpoint.broken && silence > 2 * kHeartbeat) {
     reason = format("rank {}, on another host, has died or cannot be reached", rank);
@@ -211,14 +212,14 @@ std::string Network::absence(int rank) const {
   return entry == absences_.end() ? "" : entry->second;
 }
 
-void Network::say_farewell() {
-  if (std::exchange(said_farewell_, true)) return;
+void Network::send_last_notes() {
+  if (std::exchange(sent_last_notes_, true)) return;
   const bool failed = segment_.state(rank_) == State::Failed;
   Note note{failed ? Note::Kind::Failed : Note::Kind::Left, rank_};
   if (failed) segment_.absence(rank_).copy(note.reason, sizeof note.reason - 1);
   for (const Peer& peer : peers_) {
     note.bytes_sent = peer.bytes_sent;
-    if (peer.is_remote && !peer.farewell) post(peer.endpoint, note);
+    if (peer.is_remote && !peer.last_note) post(peer.endpoint, note);
   }
 }
 

@@ -56,10 +56,10 @@ class Network {
     uint64_t bytes_sent = 0;
     uint64_t bytes_delivered = 0;
     Clock::time_point last_heard;
-    std::unique_ptr<Note> farewell;
+    std::unique_ptr<Note> last_note;
   };
 
-  struct Letter {
+  struct NoteInFlight {
     Note note;
     Request request;
   };
@@ -73,7 +73,7 @@ class Network {
   bool carry_out(int rank);
   bool carry_in(int rank);
   void judge(int rank);
-  void say_farewell();
+  void send_last_notes();
   uint64_t tag(int channel) const;
 
   const Invitation invitation_;
@@ -81,10 +81,10 @@ class Network {
   const int rank_;
   std::vector<Peer> peers_;
   Endpoint root_;
-  Letter incoming_{};
-  std::list<Letter> outgoing_;
+  NoteInFlight incoming_{};
+  std::list<NoteInFlight> outgoing_;
   Clock::time_point last_heartbeat_;
-  bool said_farewell_ = false;
+  bool sent_last_notes_ = false;
   mutable std::mutex absences_mutex_;
   std::map<int, std::string> absences_;
   std::atomic<int> unknown_ranks_;

@@ -1,11 +1,12 @@
 #include "collectives/rank_table.h"
 
-#include <fstream>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "acl/error_codes/acl_error_codes.h"
 #include "base/error.h"
+#include "base/files.h"
 #include "base/text.h"
 #include "collectives/lobby.h"
 #include "hccl/hccl_types.h"
@@ -15,19 +16,17 @@ namespace {
 
 using nlohmann::json;
 
-constexpr size_t kLargestTable = 4 << 20;
+constexpr int64_t kLargestTable = 4 << 20;
 constexpr int kDeepestNesting = 32;
 
 std::string read_text(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  std::string text(kLargestTable + 1, '\0');
-  file.read(text.data(), std::ssize(text));
-  if (!file.is_open() || file.bad())
-    fail(HCCL_E_OPEN_FILE_FAILURE, "the rank table {:?} cannot be read", path);
-  text.resize(file.gcount());
-  require(text.size() <= kLargestTable, "the rank table {:?} is larger than {}", path,
-          format_bytes(kLargestTable));
-  return text;
+  try {
+    return read_text_file(path, kLargestTable);
+  } catch (const Error& error) {
+    const bool is_too_large = error.code() == ACL_ERROR_INVALID_FILE_SIZE;
+    fail(is_too_large ? Error::kInvalidArgument : HCCL_E_OPEN_FILE_FAILURE, "the rank table: {}",
+         error.what());
+  }
 }
 
 /// Tables give numbers as text, but people write them bare too.

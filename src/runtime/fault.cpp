@@ -147,7 +147,7 @@ std::shared_ptr<Fault> Fault::from_exception(const Point& point, std::string_vie
   return fault;
 }
 
-std::shared_ptr<Fault> Fault::spoiling(const Task& task) {
+std::shared_ptr<Fault> Fault::upstream_of(const Task& task) {
   if (!any_pending) return nullptr;
   const std::vector<Region> regions = task.regions();
   // Of a task that is not pure, such as a user's kernel, we do not know what it only writes.
@@ -156,7 +156,7 @@ std::shared_ptr<Fault> Fault::spoiling(const Task& task) {
   for (const Region& region : regions) {
     if (region.access == Region::Access::Write && !reads_all) continue;
     for (const auto& entry : faults->pending) {
-      if (entry.fault->spoiled_.overlaps(extent_of(region))) return entry.fault;
+      if (entry.fault->unwritten_.overlaps(extent_of(region))) return entry.fault;
     }
   }
   return nullptr;
@@ -199,7 +199,7 @@ void Fault::add_loss(const Task& task, const Submission& submission) {
   if (regions.empty() && task.runs_after_fault()) return;
   const Locked<Faults> faults;
   for (const Region& region : regions) {
-    if (region.access != Region::Access::Read) spoiled_.add(extent_of(region));
+    if (region.access != Region::Access::Read) unwritten_.add(extent_of(region));
   }
   if (!told_threads_.contains(submission.thread)) {
     faults->add_debt({submission.thread, shared_from_this()});

@@ -39,7 +39,7 @@ class Fault : public std::enable_shared_from_this<Fault> {
   static std::shared_ptr<Fault> from_exception(const Point& point, std::string_view task);
 
   /// The pending fault whose lost work should have written memory that a task reads, or null.
-  static std::shared_ptr<Fault> spoiling(const Task& task);
+  static std::shared_ptr<Fault> upstream_of(const Task& task);
 
   /// Throws a pending fault of the device, even if its stream is gone.
   static void report_pending(int device);
@@ -91,7 +91,7 @@ class Fault : public std::enable_shared_from_this<Fault> {
 
   // Under the lock that all faults share.
   std::set<uint64_t> told_threads_;
-  ExtentSet spoiled_;
+  ExtentSet unwritten_;
 };
 
 /// Sets the function that hears of each fault as it happens, on the stream's worker.

@@ -190,7 +190,7 @@ void Stream::execute(const Task& task) {
   if (is_withdrawn(here.position)) return;
   std::shared_ptr<Fault> cause = fault();
   if (!cause) {
-    cause = Fault::spoiling(task);
+    cause = Fault::upstream_of(task);
     if (cause) set_fault(cause);
   }
   if (cause) {
@@ -336,7 +336,7 @@ void Stream::forget_worker() {
 }
 
 void run_on_host(int device, const Task& task) {
-  if (const auto fault = Fault::spoiling(task)) fault->report();
+  if (const auto fault = Fault::upstream_of(task)) fault->report();
   Fault::report_owed();
   const BlockingCall call;
   const Point point{device, kHost, 0};

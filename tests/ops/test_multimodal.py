@@ -315,10 +315,10 @@ def tensors_of(arguments):
 def test_a_bad_tensor_is_refused_by_name(name):
     function, arguments = getattr(cann_bench, name), small_calls()[name]
     for key, tensor in tensors_of(arguments).items():
-        spoilt = [tensor.cpu(), tensor.to(torch.int8)]
+        wrong = [tensor.cpu(), tensor.to(torch.int8)]
         if key not in ("samples", "sample"):  # These two may have any shape.
-            spoilt.append(tensor[None, None] if key != "points" else tensor[..., :2])
-        for bad in spoilt:
+            wrong.append(tensor[None, None] if key != "points" else tensor[..., :2])
+        for bad in wrong:
             with pytest.raises(ValueError, match=f"^{key} must"):
                 function(**arguments | {key: bad})
 

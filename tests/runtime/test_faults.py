@@ -55,7 +55,7 @@ def test_a_query_fails_until_the_fault_is_reported(asked):
     assert (torch.ones(1).npu() + 1).item() == 2
 
 
-def test_a_thread_whose_work_another_thread_spoiled_gets_the_error_too():
+def test_a_thread_whose_work_another_thread_ruined_gets_the_error_too():
     values, index = torch.ones(5).npu(), torch.tensor([9]).npu()
     turn, outcome = threading.Barrier(2), []
 

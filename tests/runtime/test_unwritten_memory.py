@@ -19,7 +19,7 @@ def verdicts():
 
 
 @pytest.mark.parametrize("name", leftovers.SPOILT)
-def test_a_spoilt_result_is_found(verdicts, name):
+def test_a_tainted_result_is_found(verdicts, name):
     assert FOUND.items() <= verdicts[name].items()
 
 
@@ -30,7 +30,7 @@ def test_a_sound_result_is_right_and_is_no_finding(verdicts, name):
 
 def test_random_programs_are_judged_as_on_the_cpu(verdicts):
     programs = {name: each for name, each in verdicts.items() if name.startswith("random")}
-    spoilt = {name for name, each in programs.items() if each["depends"]}
-    assert 0.2 < len(spoilt) / len(programs) < 0.8
-    assert {name for name, each in programs.items() if each["found"]} == spoilt
-    assert all(programs[name]["right"] for name in programs.keys() - spoilt)
+    tainted = {name for name, each in programs.items() if each["depends"]}
+    assert 0.2 < len(tainted) / len(programs) < 0.8
+    assert {name for name, each in programs.items() if each["found"]} == tainted
+    assert all(programs[name]["right"] for name in programs.keys() - tainted)

@@ -11,13 +11,13 @@ from pathlib import Path
 from .judging import judge
 from .lists import OUTCOMES, WRONG, read_lists, worse_than_listed, write_lists
 from .subjects import subjects
-from .trying import spoils_process, try_subject
+from .trying import breaks_process, try_subject
 from .workers import work_through
 
 
 def sweep(folder, names, listed):
     """By subject, its outcome and the reason."""
-    trials = work_through("Ascend", folder, try_subject, names, is_last=spoils_process)
+    trials = work_through("Ascend", folder, try_subject, names, is_last=breaks_process)
     (folder / "trials.pickle").write_bytes(pickle.dumps(trials))
 
     def judged(some, **options):

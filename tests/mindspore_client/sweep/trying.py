@@ -20,7 +20,7 @@ def try_subject(name):
     return trial
 
 
-def spoils_process(name, trial):
+def breaks_process(name, trial):
     """Whether the next trial needs a new process."""
     # After a failed operator, each of MindSpore's threads may still have an error to report.
     errors = [trial.error, *(call.gradient for call in trial.calls)]

@@ -23,13 +23,13 @@ struct OtherResults {
   Access origin;  ///< The read of unwritten memory that they go back to.
 };
 
-struct Doubt {
+struct TaintedRange {
   runtime::Extent extent;
   std::shared_ptr<const OtherResults> computed;  ///< Null if the bytes were never written.
   uint64_t offset = 0;                           ///< Where the extent starts in `computed`.
 
-  /// The part of this doubt within an extent that overlaps it.
-  Doubt within(runtime::Extent bounds) const;
+  /// The part of this range within an extent that overlaps it.
+  TaintedRange within(runtime::Extent bounds) const;
 
   /// The first address that another leftover would change, judged by what the memory holds now.
   std::optional<uintptr_t> first_difference() const;
@@ -38,26 +38,26 @@ struct Doubt {
   void suppose(Leftover leftover) const;
 };
 
-/// A doubt, and the access that reads it.
-struct DoubtfulRead {
+/// A tainted range, and the access that reads it.
+struct TaintedRead {
   const Access* access;
-  Doubt doubt;
+  TaintedRange range;
 };
 
-/// Doubts that do not overlap.
-class Doubts {
+/// Tainted ranges that do not overlap.
+class TaintedRanges {
  public:
   /// Replaces whatever was known of its extent.
-  void add(const Doubt& doubt);
+  void add(const TaintedRange& range);
   void remove(runtime::Extent extent);
 
   bool any_within(runtime::Extent extent) const;
 
   /// In order of address.
-  std::vector<Doubt> within(runtime::Extent extent) const;
+  std::vector<TaintedRange> within(runtime::Extent extent) const;
 
  private:
-  std::map<uintptr_t, Doubt> by_end_;
+  std::map<uintptr_t, TaintedRange> by_end_;
 };
 
 }  // namespace uncanny::checks

@@ -1,4 +1,4 @@
-#include "checks/doubts.h"
+#include "checks/tainted_ranges.h"
 
 #include <algorithm>
 #include <cstring>
@@ -18,12 +18,12 @@ std::byte part_of_a_number(uintptr_t address) {
 
 }  // namespace
 
-Doubt Doubt::within(Extent bounds) const {
+TaintedRange TaintedRange::within(Extent bounds) const {
   const Extent part{std::max(extent.begin, bounds.begin), std::min(extent.end, bounds.end)};
   return {part, computed, offset + (part.begin - extent.begin)};
 }
 
-std::optional<uintptr_t> Doubt::first_difference() const {
+std::optional<uintptr_t> TaintedRange::first_difference() const {
   if (!computed) return extent.begin;
   std::span<const std::byte> same = extent.bytes();
   for (const std::vector<std::byte>& other : computed->bytes) {
@@ -34,7 +34,7 @@ std::optional<uintptr_t> Doubt::first_difference() const {
   return extent.begin + same.size();
 }
 
-void Doubt::suppose(Leftover leftover) const {
+void TaintedRange::suppose(Leftover leftover) const {
   const std::span<std::byte> bytes = extent.bytes();
   if (computed) {
     std::memcpy(bytes.data(), &computed->bytes[static_cast<size_t>(leftover)][offset],
@@ -47,34 +47,34 @@ void Doubt::suppose(Leftover leftover) const {
   }
 }
 
-void Doubts::add(const Doubt& doubt) {
-  remove(doubt.extent);
-  by_end_.emplace(doubt.extent.end, doubt);
+void TaintedRanges::add(const TaintedRange& range) {
+  remove(range.extent);
+  by_end_.emplace(range.extent.end, range);
 }
 
-void Doubts::remove(Extent extent) {
+void TaintedRanges::remove(Extent extent) {
   auto entry = by_end_.upper_bound(extent.begin);
   while (entry != by_end_.end() && entry->second.extent.overlaps(extent)) {
-    const Doubt doubt = std::move(entry->second);
+    const TaintedRange range = std::move(entry->second);
     entry = by_end_.erase(entry);
-    const auto [begin, end] = doubt.extent;
-    if (begin < extent.begin) by_end_.emplace(extent.begin, doubt.within({begin, extent.begin}));
-    if (end > extent.end) by_end_.emplace(end, doubt.within({extent.end, end}));
+    const auto [begin, end] = range.extent;
+    if (begin < extent.begin) by_end_.emplace(extent.begin, range.within({begin, extent.begin}));
+    if (end > extent.end) by_end_.emplace(end, range.within({extent.end, end}));
   }
 }
 
-bool Doubts::any_within(Extent extent) const {
+bool TaintedRanges::any_within(Extent extent) const {
   const auto entry = by_end_.upper_bound(extent.begin);
   return entry != by_end_.end() && entry->second.extent.overlaps(extent);
 }
 
-std::vector<Doubt> Doubts::within(Extent extent) const {
-  std::vector<Doubt> doubts;
+std::vector<TaintedRange> TaintedRanges::within(Extent extent) const {
+  std::vector<TaintedRange> ranges;
   for (auto entry = by_end_.upper_bound(extent.begin);
        entry != by_end_.end() && entry->second.extent.overlaps(extent); ++entry) {
-    doubts.push_back(entry->second.within(extent));
+    ranges.push_back(entry->second.within(extent));
   }
-  return doubts;
+  return ranges;
 }
 
 }  // namespace uncanny::checks
