@@ -19,14 +19,15 @@ endfunction()
 # The operators' headers come from the library itself, which Python cannot load when it is
 # sanitised or for another processor.
 if(NOT UNCANNY_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
-  file(GLOB_RECURSE public_headers CONFIGURE_DEPENDS
-    ${PROJECT_SOURCE_DIR}/include/* ${PROJECT_SOURCE_DIR}/cmake/ascendc/*)
+  file(GLOB_RECURSE copied_files CONFIGURE_DEPENDS
+    ${PROJECT_SOURCE_DIR}/include/* ${PROJECT_SOURCE_DIR}/cmake/ascendc/*
+    ${PROJECT_SOURCE_DIR}/tools/toolkit_modules/*.py)
   set(script ${PROJECT_SOURCE_DIR}/tools/complete_tree.py)
   add_custom_command(OUTPUT tree.stamp
     COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_SOURCE_DIR}/python
       ${Python_EXECUTABLE} -S ${script} ${UNCANNY_TREE}
     COMMAND ${CMAKE_COMMAND} -E touch tree.stamp
-    DEPENDS ascendcl ${script} ${public_headers} ${PROJECT_SOURCE_DIR}/python/uncanny/tree.py
+    DEPENDS ascendcl ${script} ${copied_files} ${PROJECT_SOURCE_DIR}/python/uncanny/tree.py
     COMMENT "Writing headers and scripts"
     VERBATIM)
   target_sources(tree PRIVATE ${PROJECT_BINARY_DIR}/tree.stamp)

@@ -60,35 +60,7 @@ sys.exit(main())
 MSPROF_MARKER = "tools/profiler/profiler_tool/analysis/msprof/msprof.py"
 
 # The toolkit's Python modules, of which MindSpore reads only the versions.
-MODULES = {
-    "hccl/__init__.py": "",
-    "hccl/sys_version.py": '__sys_version__ = "{version}"\n',
-    "te.py": """\
-# Uncanny has no TBE kernel compiler. MindSpore logs errors unless it can read this version, yet it
-# imports its own TBE kernels if the import succeeds in _quant_ops. So each import is judged anew.
-import contextlib
-import sys
-import types
-
-# This is the one module of ours that MindSpore imports, however it found the toolkit.
-with contextlib.suppress(ImportError):
-    import uncanny.mindspore_help
-
-    uncanny.mindspore_help.install()
-
-_asker = sys.modules.get("mindspore.ops.operations._quant_ops")
-if _asker is not None and not hasattr(_asker, "__all__"):
-    raise ImportError("Uncanny has no TBE kernel compiler")
-
-
-def __getattr__(name):
-    if name != "version":
-        raise AttributeError("Uncanny has no TBE kernel compiler, and so no te." + name)
-    sys.modules.pop(__name__, None)
-    return types.SimpleNamespace(version="{version}")
-""",
-}
-
+MODULES = Path(__file__).resolve().parent / "toolkit_modules"
 
 # By place in the tree: the module whose `main` the script runs.
 SCRIPTS = {
@@ -185,8 +157,9 @@ def complete(tree: Tree) -> None:
     files = operator_headers(read_operators(tree)) | public_headers()
     version = cann_version(tree)
     files |= {f"{name}/version.info": f"Version={version}\n" for name in COMPONENTS}
-    for name, text in MODULES.items():
-        files[f"{MODULE_FOLDER}/{name}"] = text.format(version=version)
+    for path in MODULES.rglob("*.py"):
+        text = path.read_text().replace("@CANN_VERSION@", version)
+        files[f"{MODULE_FOLDER}/{path.relative_to(MODULES)}"] = text
     files |= {f"runtime/lib64/stub/{name}": f"INPUT(../../../lib64/{name})\n" for name in STUBS}
     files |= {f"lib64/lib{name}.a": "INPUT(-lascendcl)\n" for name in LINKED_ONLY}
     files |= CPU_DEBUG_PACKAGE
