@@ -7,6 +7,7 @@
 
 #include "abi/entry.h"
 #include "acl/acl.h"
+#include "base/files.h"
 #include "base/text.h"
 #include "checks/start.h"
 #include "ops/rules/breach.h"
@@ -20,24 +21,9 @@ namespace {
 
 std::atomic<bool> initialized = false;
 
-std::string read_configuration(const char* path) {
-  constexpr size_t kMostBytes = size_t{1} << 20;
-  std::string text(kMostBytes + 1, '\0');
-  std::FILE* file = std::fopen(path, "re");
-  if (file == nullptr) {
-    fail(ACL_ERROR_INVALID_FILE, "configPath {:?} cannot be read: {}", path, std::strerror(errno));
-  }
-  text.resize(std::fread(text.data(), 1, text.size(), file));
-  std::fclose(file);
-  if (text.size() > kMostBytes) {
-    fail(ACL_ERROR_INVALID_FILE_SIZE, "configPath {:?} must be at most 1 MiB", path);
-  }
-  return text;
-}
-
 /// The configuration's default device, or kHost.
 int default_device_in(const char* path) {
-  const std::string text = read_configuration(path);
+  const std::string text = read_text_file(path);
   if (trim(text).empty()) return runtime::kHost;
   try {
     const auto configuration = nlohmann::json::parse(text);

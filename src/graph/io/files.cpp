@@ -2,18 +2,16 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/stat.h>
+
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
 #include <cerrno>
-#include <climits>
+
 #include <cstdio>
-#include <cstdlib>
+
 #include <cstring>
 #include <ctime>
-#include <utility>
+#include <filesystem>
 
 #include "acl/error_codes/acl_error_codes.h"
 #include "base/error.h"
@@ -21,15 +19,10 @@
 namespace uncanny::graph {
 namespace {
 
-[[noreturn]] void cannot_read(const std::string& path, std::string_view why) {
-  fail(ACL_ERROR_INVALID_FILE, "cannot read {:?}: {}", path, why);
-}
-
 /// A folder that cannot be made shows when the file is created.
 void make_folders_for(const std::string& path) {
-  for (size_t end = path.find('/', 1); end != std::string::npos; end = path.find('/', end + 1)) {
-    mkdir(path.substr(0, end).c_str(), 0777);
-  }
+  std::error_code ignored;
+  std::filesystem::create_directories(folder_of(path), ignored);
 }
 
 bool write_all(int descriptor, std::span<const std::string_view> pieces) {
@@ -45,29 +38,6 @@ bool write_all(int descriptor, std::span<const std::string_view> pieces) {
 
 }  // namespace
 
-InputFile::InputFile(std::string path)
-    : path_(std::move(path)), descriptor_(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
-  if (descriptor_ < 0) cannot_read(path_, std::strerror(errno));
-  struct stat status{};
-  if (fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) {
-    close(descriptor_);
-    cannot_read(path_, "it is not a regular file");
-  }
-  size_ = status.st_size;
-}
-
-InputFile::~InputFile() { close(descriptor_); }
-
-void InputFile::read(int64_t offset, int64_t count, void* into) const {
-  for (int64_t done = 0; done < count;) {
-    const ssize_t got =
-        pread(descriptor_, static_cast<char*>(into) + done, count - done, offset + done);
-    if (got == 0) cannot_read(path_, "it ends early");
-    if (got < 0 && errno != EINTR) cannot_read(path_, std::strerror(errno));
-    if (got > 0) done += got;
-  }
-}
-
 FileLock::FileLock(const std::string& path) {
   make_folders_for(path);
   descriptor_ = open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
@@ -79,28 +49,6 @@ FileLock::FileLock(const std::string& path) {
 }
 
 FileLock::~FileLock() { close(descriptor_); }
-
-std::string read_file(const std::string& path, int64_t most_bytes) {
-  const InputFile file(path);
-  if (file.size() > most_bytes) {
-    cannot_read(path, format("it has {}, and the limit is {}", format_bytes(file.size()),
-                             format_bytes(most_bytes)));
-  }
-  std::string contents(file.size(), '\0');
-  file.read(0, file.size(), contents.data());
-  return contents;
-}
-
-std::string read_text_file(const std::string& path) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  std::string text = read_file(path, int64_t{1} << 20);
-  if (text.find('\0') != std::string::npos) {
-    cannot_read(path, "it is binary or UTF-16; save it as UTF-8 text");
-  }
-  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
-  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
-  return text;
-}
 
 void replace_file(const std::string& path, std::span<const std::string_view> pieces) {
   make_folders_for(path);
@@ -127,9 +75,10 @@ std::string folder_of(const std::string& path) {
 }
 
 std::string real_path(const std::string& path) {
-  std::array<char, PATH_MAX> resolved{};
-  if (realpath(path.c_str(), resolved.data()) == nullptr) cannot_read(path, std::strerror(errno));
-  return resolved.data();
+  std::error_code error;
+  const std::filesystem::path resolved = std::filesystem::canonical(path, error);
+  if (error) fail(ACL_ERROR_INVALID_FILE, "cannot read {:?}: {}", path, error.message());
+  return resolved;
 }
 
 }  // namespace uncanny::graph

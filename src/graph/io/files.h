@@ -1,4 +1,4 @@
-// Reading files whole, and replacing them atomically.
+// Replacing files atomically, and paths.
 #pragma once
 
 #include <cstdint>
@@ -6,24 +6,9 @@
 #include <string>
 #include <string_view>
 
+#include "base/files.h"
+
 namespace uncanny::graph {
-
-/// A regular file, open for reading. Failures have the code ACL_ERROR_INVALID_FILE.
-class InputFile {
- public:
-  explicit InputFile(std::string path);
-  ~InputFile();
-  InputFile(const InputFile&) = delete;
-  InputFile& operator=(const InputFile&) = delete;
-
-  int64_t size() const { return size_; }
-  void read(int64_t offset, int64_t count, void* into) const;
-
- private:
-  std::string path_;
-  int descriptor_;
-  int64_t size_ = 0;
-};
 
 /// While it lives, nobody else has the lock of this path. It makes the file and its folder if need
 /// be, and waits for its turn. Failures have the code ACL_ERROR_WRITE_FILE.
@@ -37,12 +22,6 @@ class FileLock {
  private:
   int descriptor_ = -1;
 };
-
-/// Refuses a file of more than `most_bytes`.
-std::string read_file(const std::string& path, int64_t most_bytes);
-
-/// A configuration file of up to 1 MiB, without its byte order mark.
-std::string read_text_file(const std::string& path);
 
 /// Writes the pieces, making the folder if need be. On failure, which has the code
 /// ACL_ERROR_WRITE_FILE, a file that was there stays as it was.
