@@ -1,4 +1,5 @@
-/* The bounds-checked memory and string functions that CANN's clients link. */
+/* The bounds-checked memory and string functions that CANN's clients link. The constants are those
+ * of the securec.h in MindSpore's wheel (Mulan PSL v2). */
 #ifndef UNCANNY_SECUREC_H
 #define UNCANNY_SECUREC_H
 

@@ -37,12 +37,7 @@ aclError aclrtCtxGetCurrentDefaultStream(aclrtStream* stream);
 /* Properties */
 
 typedef enum aclrtDevAttr ACL_ENUM_BASE {
-  ACL_DEV_ATTR_AICORE_CORE_NUM = 101,
-  ACL_DEV_ATTR_CUBE_CORE_NUM = 102,
-  ACL_DEV_ATTR_VECTOR_CORE_NUM = 201,
-  ACL_DEV_ATTR_LOCAL_MEM_PER_VECTOR_CORE = 204,
-  ACL_DEV_ATTR_TOTAL_GLOBAL_MEM_SIZE = 301,
-  ACL_DEV_ATTR_L2_CACHE_SIZE = 302,
+  ACL_DEV_ATTR_TOTAL_GLOBAL_MEM_SIZE = 301, /* As torch_npu 2.13 passes it. */
 } aclrtDevAttr;
 
 typedef struct aclrtUuid {
@@ -77,7 +72,7 @@ aclError aclrtDeviceDisablePeerAccess(int32_t peerDeviceId);
 typedef enum aclSysParamOpt ACL_ENUM_BASE {
   ACL_OPT_DETERMINISTIC = 0,
   ACL_OPT_ENABLE_DEBUG_KERNEL = 1,
-  ACL_OPT_STRONG_CONSISTENCY = 2,
+  ACL_OPT_STRONG_CONSISTENCY = 2, /* As torch_npu 2.13 passes it. */
 } aclSysParamOpt;
 
 typedef enum aclrtFloatOverflowMode ACL_ENUM_BASE {

@@ -55,14 +55,12 @@ typedef enum aclrtHostRegisterType ACL_ENUM_BASE {
   ACL_HOST_REGISTER_MAPPED = 0
 } aclrtHostRegisterType;
 
+/* As in Ascend/pytorch's test/npu/test_npurt.py. */
 #define ACL_HOST_REG_MAPPED 0x2U
 #define ACL_HOST_REG_PINNED 0x10000000U
 
 typedef enum aclrtMallocAttrType ACL_ENUM_BASE {
-  ACL_RT_MEM_ATTR_RSV,
-  ACL_RT_MEM_ATTR_MODULE_ID,
-  ACL_RT_MEM_ATTR_DEVICE_ID,
-  ACL_RT_MEM_ATTR_VA_FLAG,
+  ACL_RT_MEM_ATTR_VA_FLAG, /* torch_npu's name. Any value is accepted. */
 } aclrtMallocAttrType;
 
 typedef union aclrtMallocAttrValue {
@@ -100,7 +98,7 @@ aclError aclrtHostUnregister(void* ptr);
 typedef enum aclrtMemLocationType ACL_ENUM_BASE {
   ACL_MEM_LOCATION_TYPE_HOST = 0,
   ACL_MEM_LOCATION_TYPE_DEVICE = 1,
-  ACL_MEM_LOCATION_TYPE_UNREGISTERED = 2,
+  UNCANNY_MEM_LOCATION_TYPE_OTHER = 2, /* Memory that is neither pinned nor on a device. */
 } aclrtMemLocationType;
 
 typedef struct aclrtMemLocation {
@@ -124,7 +122,7 @@ typedef enum aclrtMemcpyKind ACL_ENUM_BASE {
   ACL_MEMCPY_HOST_TO_DEVICE,
   ACL_MEMCPY_DEVICE_TO_HOST,
   ACL_MEMCPY_DEVICE_TO_DEVICE,
-  ACL_MEMCPY_DEFAULT,
+  ACL_MEMCPY_DEFAULT, /* The name in torch_npu's runtime for compiled models. */
 } aclrtMemcpyKind;
 
 typedef struct aclrtMemcpyBatchAttr {
@@ -165,8 +163,7 @@ typedef enum aclrtMemAllocationType ACL_ENUM_BASE {
   ACL_MEM_ALLOCATION_TYPE_PINNED = 0
 } aclrtMemAllocationType;
 typedef enum aclrtMemGranularityOptions ACL_ENUM_BASE {
-  ACL_RT_MEM_ALLOC_GRANULARITY_MINIMUM,
-  ACL_RT_MEM_ALLOC_GRANULARITY_RECOMMENDED,
+  ACL_RT_MEM_ALLOC_GRANULARITY_RECOMMENDED, /* ggml's name. Any value is accepted. */
 } aclrtMemGranularityOptions;
 
 typedef struct aclrtPhysicalMemProp {

@@ -40,10 +40,7 @@ aclError aclrtStreamGetId(aclrtStream stream, int32_t* streamId);
 #define ACL_STOP_ON_FAILURE 0x1U
 
 typedef enum aclrtStreamAttr ACL_ENUM_BASE {
-  ACL_STREAM_ATTR_FAILURE_MODE = 1,
-  ACL_STREAM_ATTR_FLOAT_OVERFLOW_CHECK = 2,
-  ACL_STREAM_ATTR_USER_CUSTOM_TAG = 3,
-  ACL_STREAM_ATTR_CACHE_OP_INFO = 4,
+  ACL_STREAM_ATTR_CACHE_OP_INFO = 4, /* As torch_npu 2.13 passes it. */
 } aclrtStreamAttr;
 
 typedef union aclrtStreamAttrValue {
@@ -105,13 +102,10 @@ aclError aclrtEventElapsedTime(float* ms, aclrtEvent startEvent, aclrtEvent endE
 aclError aclrtEventGetTimestamp(aclrtEvent event, uint64_t* timestamp);
 
 /* Signals through a 64-bit word of device or pinned memory, aligned to 8 bytes. Both calls can be
- * captured. The wait holds back the stream until the word meets its condition, whoever writes it.
+ * captured. The wait holds back the stream until the word has the value, whoever writes it.
  */
 
-#define ACL_STREAM_WAIT_VALUE_GEQ 0x0U /* (int64_t)(word - value) >= 0 */
-#define ACL_STREAM_WAIT_VALUE_EQ 0x1U  /* word == value */
-#define ACL_STREAM_WAIT_VALUE_AND 0x2U /* (word & value) != 0 */
-#define ACL_STREAM_WAIT_VALUE_NOR 0x3U /* ~(word | value) != 0 */
+#define ACL_STREAM_WAIT_VALUE_EQ 0x1U /* As torch_npu 2.13 passes it. */
 
 aclError aclrtValueWait(void* devAddr, uint64_t value, uint32_t flag, aclrtStream stream);
 

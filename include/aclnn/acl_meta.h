@@ -18,10 +18,8 @@ extern "C" {
 typedef int32_t aclnnStatus;
 
 #define ACLNN_SUCCESS 0
-#define ACLNN_ERR_PARAM_NULLPTR 161001
-#define ACLNN_ERR_PARAM_INVALID 161002
-#define ACLNN_ERR_INNER 561000
-#define ACLNN_ERR_INNER_NULLPTR 561103
+#define ACLNN_ERR_PARAM_NULLPTR 161001 /* Named in op-plugin. No source confirms the number. */
+#define ACLNN_ERR_PARAM_INVALID 161002 /* sgl-project/sglang#14159 */
 
 typedef struct aclOpExecutor aclOpExecutor;
 typedef struct aclTensor aclTensor;

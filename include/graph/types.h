@@ -44,7 +44,7 @@ enum DataType : int {
   DT_BF16 = 27,
   DT_UNDEFINED = 28,
   DT_INT4 = 29,
-  DT_UINT1 = 30,
+  DT_UINT1 = 30,  // This and the next are as in torchair's DataType.
   DT_COMPLEX32 = 33,
 };
 

@@ -62,8 +62,7 @@ struct Capture {
   void check_complete() {
     for (auto& [stream, member] : members) {
       if (member.open_group) {
-        fail(ACL_ERROR_RT_STREAM_TASK_GROUP_STATUS, "stream {} has not ended its task group",
-             stream);
+        fail(ACL_ERROR_RT_PARAM_INVALID, "stream {} has not ended its task group", stream);
       }
       if (stream != origin && members.at(origin).follows[stream] < member.tasks) {
         fail(ACL_ERROR_RT_STREAM_UNJOINED,
@@ -96,7 +95,7 @@ struct Captures {
   auto require_captured(const Stream& stream) {
     const auto entry = find(stream);
     if (entry == active.end()) {
-      fail(ACL_ERROR_RT_STREAM_NOT_CAPTURED, "stream {} is not being captured", stream.id());
+      fail(ACL_ERROR_RT_PARAM_INVALID, "stream {} is not being captured", stream.id());
     }
     return entry;
   }
@@ -256,8 +255,7 @@ void begin_group(const Stream& stream) {
   const Locked<Captures> captures;
   auto& open = captures->require_captured(stream)->second.members.at(stream.id()).open_group;
   if (open) {
-    fail(ACL_ERROR_RT_STREAM_TASK_GROUP_STATUS, "stream {} is already in a task group",
-         stream.id());
+    fail(ACL_ERROR_RT_PARAM_INVALID, "stream {} is already in a task group", stream.id());
   }
   open.emplace();
 }
@@ -266,7 +264,7 @@ void* end_group(const Stream& stream) {
   auto tasks = std::exchange(
       Locked<Captures>()->require_captured(stream)->second.members.at(stream.id()).open_group, {});
   if (!tasks) {
-    fail(ACL_ERROR_RT_STREAM_TASK_GROUP_STATUS, "stream {} is in no task group", stream.id());
+    fail(ACL_ERROR_RT_PARAM_INVALID, "stream {} is in no task group", stream.id());
   }
   const size_t size = tasks->size();
   void* handle = groups().add(std::make_shared<TaskGroup>(std::move(*tasks)));
@@ -286,7 +284,7 @@ void begin_update(const Stream& stream, void* group) {
 void end_update(Stream& stream) {
   auto entry = Locked<Captures>()->updates.extract(stream.id());
   if (!entry) {
-    fail(ACL_ERROR_RT_STREAM_TASK_GROUP_STATUS, "stream {} is updating no task group", stream.id());
+    fail(ACL_ERROR_RT_PARAM_INVALID, "stream {} is updating no task group", stream.id());
   }
   --diversions;
   const Update& update = entry.mapped();

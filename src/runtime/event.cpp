@@ -141,7 +141,7 @@ void Event::write(Place& place, Place value) {
 Event::Place Event::record_for_host() const {
   Place place = read(recorded_);
   if (place.mark && is_active(*place.mark)) {
-    fail(ACL_ERROR_RT_EVENT_CAPTURED,
+    fail(ACL_ERROR_RT_STREAM_CAPTURED,
          "event is captured: it was recorded in a capture, so the host cannot wait for it");
   }
   return place;

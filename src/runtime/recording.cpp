@@ -153,7 +153,7 @@ Recording::~Recording() {
 
 void replay(const std::shared_ptr<const Recording>& recording, Stream& stream) {
   if (!recording->finished) {
-    fail(ACL_ERROR_RT_MODEL_CAPTURED, "modelRI cannot run while it is being captured");
+    fail(ACL_ERROR_RT_PARAM_INVALID, "modelRI cannot run while it is being captured");
   }
   if (recording->device != stream.device()) {
     fail(ACL_ERROR_RT_MODEL_CONTEXT,

@@ -86,23 +86,9 @@ class ValueWrite final : public Task {
 
 }  // namespace
 
-ValueWait::ValueWait(void* word, Condition condition, uint64_t value)
-    : word_(checked_word(word)), condition_(condition), value_(value) {}
+ValueWait::ValueWait(void* word, uint64_t value) : word_(checked_word(word)), value_(value) {}
 
-bool ValueWait::is_met() const {
-  const uint64_t word = std::atomic_ref(*word_).load();
-  switch (condition_) {
-    case Condition::Reached:
-      return static_cast<int64_t>(word - value_) >= 0;
-    case Condition::Equal:
-      return word == value_;
-    case Condition::SharedBit:
-      return (word & value_) != 0;
-    case Condition::ClearBit:
-      return ~(word | value_) != 0;
-  }
-  return false;
-}
+bool ValueWait::is_met() const { return std::atomic_ref(*word_).load() == value_; }
 
 std::vector<Region> ValueWait::regions() const {
   return {byte_region(word_, sizeof *word_, Region::Access::Read, "devAddr")};

@@ -9,19 +9,12 @@
 
 namespace uncanny::runtime {
 
-/// Holds back its stream until a word meets a condition. Anything may write the word, at any time:
+/// Holds back its stream until a word has a value. Anything may write the word, at any time:
 /// unlike a wait for an event, this does not know what it waits for.
 class ValueWait final : public Task {
  public:
-  enum class Condition : uint8_t {
-    Reached,    ///< word - value is not negative, so a counter may wrap around.
-    Equal,      ///< word == value.
-    SharedBit,  ///< Some bit is set in both.
-    ClearBit,   ///< Some bit is set in neither.
-  };
-
   /// Throws unless `word` is aligned, and in memory that a device can reach.
-  ValueWait(void* word, Condition condition, uint64_t value);
+  ValueWait(void* word, uint64_t value);
 
   bool is_met() const;
 
@@ -34,7 +27,7 @@ class ValueWait final : public Task {
 
  private:
   uint64_t* word_;
-  Condition condition_;
+
   uint64_t value_;
 };
 

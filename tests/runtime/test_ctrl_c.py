@@ -32,7 +32,7 @@ def stall(stream):
     "Holds a stream until the function that this returns is called."
     word = new(acl.aclrtMallocHost, c_size_t(8))
     ctypes.memset(word, 0, 8)
-    ok(acl.aclrtValueWait(word, ctypes.c_uint64(1), 0, stream))
+    ok(acl.aclrtValueWait(word, ctypes.c_uint64(1), 1, stream))
     return lambda: ctypes.memset(word, 1, 1)
 """
 

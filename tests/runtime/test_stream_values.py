@@ -89,7 +89,7 @@ def test_work_on_the_wrong_side_of_a_signal_races(steps):
     [
         ("acl.aclrtValueWait(memory, c_size_t(0), 4, first)", "flag must be"),
         ("acl.aclrtValueWrite(memory, c_size_t(0), 1, first)", "flag must be 0"),
-        ("acl.aclrtValueWait(None, c_size_t(0), 0, first)", "devAddr"),
+        ("acl.aclrtValueWait(None, c_size_t(0), 1, first)", "devAddr"),
     ],
 )
 def test_bad_arguments_are_named(call, words):

@@ -59,7 +59,7 @@ ACL_ENTRY(aclmdlRIExecuteAsync, (aclmdlRI, modelRI), (aclrtStream, stream)) {
 
 ACL_ENTRY(aclmdlRIDestroy, (aclmdlRI, modelRI)) {
   if (!find_handle<Recording>(modelRI, "modelRI")->finished) {
-    fail(ACL_ERROR_RT_MODEL_CAPTURED, "modelRI cannot be destroyed while it is being captured");
+    fail(ACL_ERROR_RT_PARAM_INVALID, "modelRI cannot be destroyed while it is being captured");
   }
   destroy_handle<Recording>(modelRI, "modelRI");
 }

@@ -52,7 +52,7 @@ ACL_ENTRY(aclmdlRIDebugJsonPrint, (aclmdlRI, modelRI), (const char*, path), (uin
   require_pointer(path, "path");
   require(flags <= 1, "flags must be 0 or 1, but is {}", flags);
   if (!recording->finished) {
-    fail(ACL_ERROR_RT_MODEL_CAPTURED, "modelRI cannot be printed while it is being captured");
+    fail(ACL_ERROR_RT_PARAM_INVALID, "modelRI cannot be printed while it is being captured");
   }
   const std::string text = trace_events(*recording, flags == 1).dump(1);
   std::ofstream file(path);

@@ -120,7 +120,7 @@ ACL_ENTRY(aclrtPointerGetAttributes, (const void*, ptr), (aclrtPtrAttributes*, a
   const auto block = runtime::find_run(ptr, 1);
   result.pageSize = getpagesize();
   if (!block) {
-    result.location = {0, ACL_MEM_LOCATION_TYPE_UNREGISTERED};
+    result.location = {0, UNCANNY_MEM_LOCATION_TYPE_OTHER};
   } else if (block->device == runtime::kHost) {
     result.location = {0, ACL_MEM_LOCATION_TYPE_HOST};
   } else {

@@ -30,23 +30,6 @@ int32_t sample_utilization(int device) {
   return 100 * busy / kSamples;
 }
 
-int64_t device_attribute(aclrtDevAttr attr) {
-  switch (attr) {
-    case ACL_DEV_ATTR_AICORE_CORE_NUM:
-    case ACL_DEV_ATTR_CUBE_CORE_NUM:
-      return chip().cube_cores;
-    case ACL_DEV_ATTR_VECTOR_CORE_NUM:
-      return chip().vector_cores;
-    case ACL_DEV_ATTR_LOCAL_MEM_PER_VECTOR_CORE:
-      return chip().buffers.unified;
-    case ACL_DEV_ATTR_TOTAL_GLOBAL_MEM_SIZE:
-      return static_cast<int64_t>(runtime::device_memory());
-    case ACL_DEV_ATTR_L2_CACHE_SIZE:
-      return chip().l2_cache;
-  }
-  refuse("attr must be an aclrtDevAttr, but is {}", static_cast<int>(attr));
-}
-
 }  // namespace
 
 ACL_ENTRY(aclrtGetVersion, (int32_t*, majorVersion), (int32_t*, minorVersion),
@@ -91,17 +74,20 @@ ACL_ENTRY(aclGetCannAttribute, (aclCannAttr, cannAttr), (int32_t*, value)) {
 
 ACL_ENTRY(aclGetDeviceCapability, (uint32_t, deviceId), (aclDeviceInfo, deviceInfo),
           (int64_t*, value)) {
-  constexpr std::array kAttributes{ACL_DEV_ATTR_AICORE_CORE_NUM, ACL_DEV_ATTR_VECTOR_CORE_NUM,
-                                   ACL_DEV_ATTR_L2_CACHE_SIZE};
+  const std::array<int64_t, 3> answers{chip().cube_cores, chip().vector_cores, chip().l2_cache};
   runtime::check_device(deviceId, "deviceId");
   require(deviceInfo >= ACL_DEVICE_INFO_AI_CORE_NUM && deviceInfo <= ACL_DEVICE_INFO_L2_SIZE,
           "deviceInfo must be an aclDeviceInfo, but is {}", static_cast<int>(deviceInfo));
-  POINTEE(value) = device_attribute(kAttributes[deviceInfo]);
+  POINTEE(value) = answers[deviceInfo];
 }
 
 ACL_ENTRY(aclrtGetDeviceInfo, (uint32_t, deviceId), (aclrtDevAttr, attr), (int64_t*, value)) {
   runtime::check_device(deviceId, "deviceId");
-  POINTEE(value) = device_attribute(attr);
+  require(attr == ACL_DEV_ATTR_TOTAL_GLOBAL_MEM_SIZE,
+          "attr must be ACL_DEV_ATTR_TOTAL_GLOBAL_MEM_SIZE, but is {}; aclGetDeviceCapability "
+          "counts the cores",
+          static_cast<int>(attr));
+  POINTEE(value) = static_cast<int64_t>(runtime::device_memory());
 }
 
 ACL_ENTRY(aclrtDeviceGetUuid, (int32_t, deviceId), (aclrtUuid*, uuid)) {

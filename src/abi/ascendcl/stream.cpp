@@ -92,9 +92,8 @@ ACL_ENTRY(aclrtSetStreamAttribute, (aclrtStream, stream), (aclrtStreamAttr, stmA
           (aclrtStreamAttrValue*, value)) {
   find_stream(stream);
   require_pointer(value, "value");
-  require(
-      stmAttrType >= ACL_STREAM_ATTR_FAILURE_MODE && stmAttrType <= ACL_STREAM_ATTR_CACHE_OP_INFO,
-      "stmAttrType must be an aclrtStreamAttr, but is {}", static_cast<int>(stmAttrType));
+  require(stmAttrType == ACL_STREAM_ATTR_CACHE_OP_INFO,
+          "stmAttrType must be an aclrtStreamAttr, but is {}", static_cast<int>(stmAttrType));
 }
 
 ACL_ENTRY(aclrtLaunchHostFunc, (aclrtStream, stream), (aclrtHostFunc, fn), (void*, args)) {

@@ -1,8 +1,6 @@
 // Signals between streams through a word of memory.
 #include "runtime/stream_value.h"
 
-#include <array>
-
 #include "abi/entry.h"
 #include "acl/acl_rt.h"
 #include "runtime/capture.h"
@@ -21,12 +19,10 @@ ACL_ENTRY(aclrtValueWrite, (void*, devAddr), (uint64_t, value), (uint32_t, flag)
 
 ACL_ENTRY(aclrtValueWait, (void*, devAddr), (uint64_t, value), (uint32_t, flag),
           (aclrtStream, stream)) {
-  using enum ValueWait::Condition;
-  constexpr std::array kConditions{Reached, Equal, SharedBit, ClearBit};
   require_pointer(devAddr, "devAddr");
-  require(flag < kConditions.size(), "flag must be an ACL_STREAM_WAIT_VALUE_*, but is {}", flag);
-  runtime::enqueue(*runtime::find_stream(stream),
-                   std::make_shared<ValueWait>(devAddr, kConditions[flag], value));
+  require(flag == ACL_STREAM_WAIT_VALUE_EQ, "flag must be ACL_STREAM_WAIT_VALUE_EQ, but is {}",
+          flag);
+  runtime::enqueue(*runtime::find_stream(stream), std::make_shared<ValueWait>(devAddr, value));
 }
 
 }  // namespace uncanny::abi

@@ -18,7 +18,7 @@ namespace uncanny::ops {
 
 inline constexpr ErrorCodes kAclnnCodes{.invalid_argument = ACLNN_ERR_PARAM_INVALID,
                                         .out_of_memory = ACL_ERROR_RT_MEMORY_ALLOCATION,
-                                        .internal = ACLNN_ERR_INNER};
+                                        .internal = ACL_ERROR_RT_INTERNAL_ERROR};
 
 /// As the caller described it. It is checked when an operator takes it, since that call can fail
 /// with a code and name the argument.

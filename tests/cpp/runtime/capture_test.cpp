@@ -37,7 +37,7 @@ TEST_CASE("captured work on two streams runs only when replayed, in order") {
     CHECK(recording_of(*side) == recording_of(*main));
     enqueue(*side, append(log, 'b'));
     event.record(*side);
-    CHECK(error_of([&] { event.query(); }).code() == ACL_ERROR_RT_EVENT_CAPTURED);
+    CHECK(error_of([&] { event.query(); }).code() == ACL_ERROR_RT_STREAM_CAPTURED);
     event.block(*main);
     enqueue(*main, append(log, 'c'));
   });
@@ -50,7 +50,7 @@ TEST_CASE("captured work on two streams runs only when replayed, in order") {
   CHECK(log == "abcabc");
 }
 
-TEST_CASE("a stream that is never waited for spoils the capture") {
+TEST_CASE("a stream that is never waited for fails the capture") {
   const TestStream main;
   const TestStream side;
   Event event({});
@@ -63,7 +63,7 @@ TEST_CASE("a stream that is never waited for spoils the capture") {
   });
   CHECK(error.code() == ACL_ERROR_RT_STREAM_UNJOINED);
   CHECK_FALSE(is_captured(*main));
-  CHECK(error_of([&] { end_capture(*main); }).code() == ACL_ERROR_RT_STREAM_NOT_CAPTURED);
+  CHECK(error_of([&] { end_capture(*main); }).code() == ACL_ERROR_RT_PARAM_INVALID);
 }
 
 TEST_CASE("the capture mode decides which threads may block") {

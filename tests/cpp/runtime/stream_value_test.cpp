@@ -13,15 +13,13 @@
 namespace uncanny::runtime {
 namespace {
 
-using enum ValueWait::Condition;
-
 /// A word of device memory, zero at first.
 class Word {
  public:
   void* address() const { return memory_.get(); }
 
-  void wait(Stream& stream, uint64_t value, ValueWait::Condition condition = Equal) const {
-    enqueue(stream, std::make_shared<ValueWait>(address(), condition, value));
+  void wait(Stream& stream, uint64_t value) const {
+    enqueue(stream, std::make_shared<ValueWait>(address(), value));
   }
   void write(Stream& stream, uint64_t value) const {
     enqueue(stream, value_write(address(), value));
@@ -49,26 +47,18 @@ void follow(Stream& later, Stream& earlier) {
 
 }  // namespace
 
-TEST_CASE("each condition holds its stream back until the word meets it") {
-  struct Case {
-    ValueWait::Condition condition;
-    uint64_t value, unmet, met;
-  };
-  constexpr uint64_t kTop = uint64_t{1} << 63;
+TEST_CASE("a wait holds its stream back until all 64 bits of the word have its value") {
+  constexpr uint64_t kValue = (uint64_t{1} << 63) + 1;
   for (const Schedule schedule : {Schedule::Eager, Schedule::Lazy}) {
-    for (const Case& each : {Case{Reached, 5, 4, 6}, Case{Reached, UINT64_MAX, UINT64_MAX - 1, 2},
-                             Case{Equal, kTop + 1, 1, kTop + 1}, Case{SharedBit, kTop, ~kTop, kTop},
-                             Case{ClearBit, 0xf0, ~uint64_t{0xf0}, ~uint64_t{0xf1}}}) {
-      const Word word;
-      const TestStream waiter(schedule);
-      const TestStream writer(schedule);
-      word.write(*waiter, each.unmet);
-      word.wait(*waiter, each.value, each.condition);
-      REQUIRE(waiter->wait(1));
-      CHECK_FALSE(waiter->wait(2, soon()));
-      word.write(*writer, each.met);
-      waiter->synchronize();
-    }
+    const Word word;
+    const TestStream waiter(schedule);
+    const TestStream writer(schedule);
+    word.write(*waiter, 1);
+    word.wait(*waiter, kValue);
+    REQUIRE(waiter->wait(1));
+    CHECK_FALSE(waiter->wait(2, soon()));
+    word.write(*writer, kValue);
+    waiter->synchronize();
   }
 }
 
