@@ -44,6 +44,10 @@ class OpType:
     outputs: tuple[Parameter, ...]
     attributes: tuple[Parameter, ...]
 
+    @property
+    def is_only_for_onnx(self) -> bool:
+        return self.name.startswith("Onnx")
+
     def signature(self) -> str:
         inputs, attributes, outputs = (
             ", ".join(map(str, each)) for each in (self.inputs, self.attributes, self.outputs)
@@ -63,3 +67,10 @@ def read_types(tree: Tree) -> list[OpType]:
     describe = tree.load_core().uncanny_describe_types
     describe.restype = ctypes.c_char_p
     return [_op_type(entry) for entry in json.loads(describe())]
+
+
+def read_onnx_operators(tree: Tree) -> dict[str, str]:
+    """The operators that atc reads, each with the type that it becomes."""
+    names = tree.load_core().uncanny_list_onnx_operators
+    names.restype = ctypes.c_char_p
+    return dict(sorted(line.split() for line in names().decode().splitlines()))

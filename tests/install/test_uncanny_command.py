@@ -6,7 +6,7 @@ import pytest
 
 from uncanny import __version__
 from uncanny.cli import COMMANDS, main
-from uncanny.operators import manual_page, read_ge_types, read_operators
+from uncanny.operators import read_operators
 from uncanny.tree import DEFAULTS, LOCATIONS, Tree
 
 from .shell import ROOT, TOOLS, assert_helps_and_has_a_version, run, uncanny
@@ -82,6 +82,13 @@ def test_ops_finds_an_operator(pattern, capsys):
     assert "aclnnInplaceAdd(" in capsys.readouterr().out
 
 
+def test_ops_shows_types_and_onnx_operators(capsys):
+    assert main(["ops", "leaky_relu"]) == 0
+    lines = capsys.readouterr().out.splitlines()
+    assert "type LeakyRelu(x; float negative_slope = 0) -> (y)" in lines
+    assert any(line.startswith("ONNX LeakyRelu, as LeakyRelu(") for line in lines)
+
+
 def test_ops_says_when_nothing_matches(capsys):
     assert main(["ops", "teleport"]) == 1
     assert "no operator matches 'teleport'" in capsys.readouterr().err
@@ -94,7 +101,8 @@ def test_every_listed_operator_is_exported():
         assert hasattr(library, f"{operator.name}GetWorkspaceSize")
 
 
-def test_the_manual_lists_the_current_operators():
+def test_the_manual_lists_the_current_operators(capsys):
+    assert main(["ops", "--markdown"]) == 0
     page = (ROOT / "docs" / "operators.md").read_text()
-    is_current = page == manual_page(read_operators(TREE), read_ge_types(TREE)) + "\n"
+    is_current = page == capsys.readouterr().out
     assert is_current, "run: ./dev run uncanny ops --markdown > docs/operators.md"
