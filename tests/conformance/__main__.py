@@ -8,7 +8,7 @@ import os
 import sys
 from collections import Counter, defaultdict
 
-from .outcome import DTYPES, LISTS, Kind, is_regression, read_lists, write_lists
+from .outcome import DTYPES, LISTS, PATHS, Kind, is_regression, read_lists, write_lists
 
 
 def parse_arguments():
@@ -18,6 +18,7 @@ def parse_arguments():
     add("--dtype", action="append", choices=DTYPES, help="may be repeated; default: all")
     add("--max-samples", type=int, metavar="N", help="run N samples of each case, spread evenly")
     add("--extreme", action="store_true", help="put NaN, inf, zeros and extremes into float32")
+    add("--path", choices=PATHS, help="take another of torch_npu's paths, in float32")
     add("--failing", action="store_true", help="run only the cases that are listed as failing")
     add("--update", action="store_true", help="write the outcomes to the checked-in lists")
     add("--timeout", type=float, default=60, help="seconds after which a sample counts as hung")
@@ -25,6 +26,8 @@ def parse_arguments():
     arguments = parser.parse_args()
     if arguments.update and arguments.max_samples:
         parser.error("--update needs every sample, so it cannot go with --max-samples")
+    if arguments.path and arguments.extreme:
+        parser.error("--path cannot go with --extreme")
     return arguments
 
 
@@ -90,6 +93,9 @@ def main():
         reaching_us = {case for case, o in read_lists().items() if o.kind <= Kind.RULED}
         folder = LISTS / "extreme"
         cases = [case for case in cases if case.dtype == "float32" and case in reaching_us]
+    if arguments.path:
+        folder = LISTS / arguments.path
+        cases = [case for case in cases if case.dtype == "float32"]
     listed = read_lists(folder)
     by_entry = defaultdict(list)
     for case in select(cases, listed, arguments):

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 DTYPES = ("float32", "float16", "bfloat16", "int64", "bool")
+# "jit" goes through aclop wherever torch_npu can. "formats" allows the card's blocked formats.
+PATHS = ("jit", "jit-formats", "formats")
 LISTS = Path(__file__).parent / "outcomes"
 
 
@@ -49,6 +51,7 @@ def read_lists(folder=LISTS):
 
 
 def write_lists(outcomes, folder=LISTS):
+    folder.mkdir(exist_ok=True)
     for kind in Kind:
         groups = defaultdict(list)
         for case, outcome in outcomes.items():

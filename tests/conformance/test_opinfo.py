@@ -4,14 +4,20 @@ from pathlib import Path
 
 import pytest
 
-from tests.conformance.outcome import DTYPES
+from tests.conformance.outcome import DTYPES, PATHS
 from tests.rotation import turn
 
 OTHER_TYPES = [dtype for dtype in DTYPES if dtype != "float32"]
 
 
 @pytest.mark.parametrize(
-    "option", ["--dtype=float32", "--extreme", *(f"--dtype={d}" for d in turn(OTHER_TYPES, 4))]
+    "option",
+    [
+        "--dtype=float32",
+        "--extreme",
+        *(f"--dtype={d}" for d in turn(OTHER_TYPES, 4)),
+        *(f"--path={path}" for path in turn(PATHS, 3)),
+    ],
 )
 def test_no_case_is_worse_than_listed(option):
     # A process of its own, because one that has used the device or autograd cannot fork workers.

@@ -78,6 +78,9 @@ def _serve(connection, log_file, progress, options):
     warnings.simplefilter("default")
     torch.set_num_threads(1)
     torch.npu.set_device(0)
+    if options.path:
+        torch.npu.set_compile_mode(jit_compile="jit" in options.path)
+        torch.npu.config.allow_internal_format = "formats" in options.path
     log = _Log(log_file)
     while True:
         outcome = _run_case(connection.recv(), options, log, progress)

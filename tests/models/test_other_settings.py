@@ -12,6 +12,8 @@ import pytest
     ("setting", "selection"),
     [
         ("TASK_QUEUE_ENABLE=1", ["test_training.py"]),
+        ("UNCANNY_SOC=Ascend310P3", ["test_autocast_training.py"]),
+        ("UNCANNY_SOC=Ascend910A", ["test_autocast_training.py"]),
         pytest.param(
             "UNCANNY_SOC=Ascend950PR",
             ["--all", "test_vision_models.py", "test_transformers_models.py", "-k", "not formats"],
@@ -23,7 +25,13 @@ import pytest
             marks=pytest.mark.slow,
         ),
     ],
-    ids=["with the client's queue", "as a 950PR", "as a 310P3"],
+    ids=[
+        "with the client's queue",
+        "training as a 310P3",
+        "training as a 910A",
+        "as a 950PR",
+        "as a 310P3",
+    ],
 )
 def test_models_pass(setting, selection):
     name, value = setting.split("=")
