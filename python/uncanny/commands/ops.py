@@ -17,9 +17,9 @@ PAGE = """\
 
 <!-- Generated: ./dev run uncanny ops --markdown > docs/operators.md -->
 
-Clients call the aclnn operators one at a time; they are listed without their `aclnn` prefix. The types
-are what `aclopCompileAndExecute`, `ge::Session` and .om files take. atc reads the ONNX operators.
-`uncanny ops PATTERN` shows the parameters of those that match.
+Clients call the aclnn operators one at a time; they are listed without their `aclnn` prefix.
+The types are what `aclopCompileAndExecute`, `ge::Session` and .om files take. atc reads the ONNX
+operators. `uncanny ops PATTERN` shows the parameters of those that match.
 """
 
 
