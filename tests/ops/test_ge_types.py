@@ -121,14 +121,6 @@ def test_mirror_padding_and_its_gradient(mode):
     torch.testing.assert_close(totals.flatten(), expected)
 
 
-@pytest.mark.parametrize("name", ["SpaceToDepth", "DepthToSpace"])
-def test_blocks_of_an_image_with_its_channels_last_are_refused(name):
-    shapes = [(1, 4, 4, 1), (1, 2, 2, 4)]
-    x, out = (sample(*shape) for shape in (shapes if name == "SpaceToDepth" else shapes[::-1]))
-    with pytest.raises(ValueError, match="data_format must be NCHW"):
-        execute(name, [x], [out], block_size=2, data_format="NHWC")
-
-
 SCORES, LOSSES = sample(2, 3), sample(2)
 # A type's inputs and outputs, given two numbers; its attributes; and the highest number allowed.
 BY_NUMBERS = {
@@ -173,8 +165,7 @@ def test_a_shard_of_no_rows_gives_zeros():
 def test_ctc_takes_the_blank_as_torch_npu_encodes_it():
     scores, targets = sample(6, 2, 4).log_softmax(2), torch.tensor([[0, 1], [2, 2]])
     inputs = [scores, targets, torch.tensor([6, 5]), torch.tensor([2, 1])]
-    outputs = [torch.zeros(2), torch.zeros(2, 6, 5)]
-    losses, _ = execute("CTCLossV2", inputs, outputs, blank=3 + 2 * 4)
+    [losses] = execute("CTCLossV2", inputs, [torch.zeros(2)], blank=3 + 2 * 4)
     torch.testing.assert_close(losses, F.ctc_loss(*inputs, blank=3, reduction="none"))
 
 

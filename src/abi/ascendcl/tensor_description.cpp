@@ -131,14 +131,14 @@ ACL_VOID_ENTRY(aclopDestroyAttr, (const aclopAttr*, attr)) {
 }
 
 /// The calls that set one value of a C type, and a list of them.
-#define ATTRIBUTE_ENTRIES(Name, CType, Element, single, list)                                      \
+#define ATTRIBUTE_ENTRIES(Name, CType, Stored, single, list)                                       \
   ACL_ENTRY(aclopSetAttr##Name, (aclopAttr*, attr), (const char*, attrName), (CType, attrValue)) { \
-    set_attribute(attr, attrName, ops::Attribute::single, static_cast<Element>(attrValue));        \
+    set_attribute(attr, attrName, ops::Attribute::single, static_cast<Stored>(attrValue));         \
   }                                                                                                \
   ACL_ENTRY(aclopSetAttrList##Name, (aclopAttr*, attr), (const char*, attrName), (int, numValues), \
             (const CType*, values)) {                                                              \
     set_attribute(attr, attrName, ops::Attribute::list,                                            \
-                  copy_values<Element>(values, numValues, "values"));                              \
+                  copy_values<Stored>(values, numValues, "values"));                               \
   }
 
 ATTRIBUTE_ENTRIES(Bool, uint8_t, int64_t, of_integer, of_integers)

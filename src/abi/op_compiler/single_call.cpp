@@ -11,7 +11,7 @@
 #include "ops/core/step.h"
 #include "ops/formats/blocked.h"
 #include "ops/schema/op_call.h"
-#include "ops/schema/output_length.h"
+
 #include "runtime/context.h"
 #include "runtime/stream.h"
 
@@ -47,6 +47,10 @@ struct Buffer {
     return storage.numel() == tensor.shape.product() ? storage.reshape(tensor.shape) : storage;
   }
 
+  ops::TensorType type() const {
+    return {storage.dtype, is_blocked() ? description->shape : plain_view().shape};
+  }
+
   std::shared_ptr<TensorDescription> description;
   Tensor storage;  ///< Not defined if it was left out.
   const void* data = nullptr;
@@ -77,11 +81,7 @@ class SingleCall final : public ops::OpCall {
   int input_count() const override { return static_cast<int>(inputs_.size()); }
   bool has_input(int position) const override { return is_given(inputs_, position); }
 
-  ops::TensorType input_type(int position) override {
-    const Buffer& input = inputs_[position];
-    return {input.storage.dtype,
-            input.is_blocked() ? input.description->shape : input.plain_view().shape};
-  }
+  ops::TensorType input_type(int position) override { return inputs_[position].type(); }
 
   Tensor tensor(int position) override {
     Buffer& input = inputs_[position];
@@ -119,8 +119,8 @@ class SingleCall final : public ops::OpCall {
   int output_count() const override { return static_cast<int>(outputs_.size()); }
   bool wants_output(int position) const override { return is_given(outputs_, position); }
 
-  std::optional<DType> output_dtype(int position) const override {
-    return wants_output(position) ? std::optional(outputs_[position].storage.dtype) : std::nullopt;
+  std::optional<ops::TensorType> output_type(int position) const override {
+    return wants_output(position) ? std::optional(outputs_[position].type()) : std::nullopt;
   }
 
  private:
@@ -227,22 +227,26 @@ class SingleCall final : public ops::OpCall {
   std::vector<Buffer> outputs_;
 };
 
-ops::Attributes with_list_lengths(const ops::OpType& type, ops::Attributes attributes,
-                                  const Side& inputs) {
+/// op-plugin sets a few texts to their defaults with a bare string, which C++ takes for `true`.
+ops::Attributes without_lost_texts(const ops::OpType& type, ops::Attributes attributes) {
+  using Kind = ops::Attribute::Kind;
+  for (const ops::AttributeParameter& declared : type.attributes) {
+    const ops::Attribute* given = attributes.find(declared.name);
+    if (given != nullptr && declared.value.kind == Kind::Text && given->kind == Kind::Integer &&
+        given->as_integer() == 1) {
+      attributes.erase(declared.name);
+    }
+  }
+  return attributes;
+}
+
+std::vector<std::string> names_of(const Side& inputs) {
   std::vector<std::string> names;
   for (int i = 0; i < inputs.count; ++i) {
     names.push_back(
         find_handle<TensorDescription>(inputs.descriptions[i], lasting_name(false, i))->name);
   }
-  note_list_lengths(type, names, attributes);
-  return attributes;
-}
-
-ops::Attributes with_output_length(ops::Attributes attributes, const Side& outputs) {
-  const auto output =
-      find_handle<TensorDescription>(outputs.descriptions[0], lasting_name(true, 0));
-  attributes.set_integer(ops::kOutputLengthHint, output->shape.product());
-  return attributes;
+  return names;
 }
 
 }  // namespace
@@ -259,15 +263,9 @@ std::shared_ptr<SingleOperatorTask> plan_single_call(const ops::OpType& type,
                                                      const ops::Attributes& attributes,
                                                      const Side& inputs, const Side& outputs,
                                                      void* stream) {
-  if (type.name == "Range" && outputs.count > 0) {
-    return SingleCall(type, with_output_length(attributes, outputs), stream)
-        .make_task(inputs, outputs);
-  }
-  if (std::ranges::none_of(type.inputs, &ops::Parameter::is_list)) {
-    return SingleCall(type, attributes, stream).make_task(inputs, outputs);
-  }
-  return SingleCall(type, with_list_lengths(type, attributes, inputs), stream)
-      .make_task(inputs, outputs);
+  ops::Attributes settings = without_lost_texts(type, attributes);
+  note_list_lengths(type, names_of(inputs), settings);
+  return SingleCall(type, settings, stream).make_task(inputs, outputs);
 }
 
 }  // namespace uncanny::abi

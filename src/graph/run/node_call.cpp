@@ -85,9 +85,9 @@ ops::Expr NodeCall::expr(int position) {
   return rounded(*input.lazy);
 }
 
-ops::Tensor NodeCall::writable(int position) {
-  // Assign overwrites every element, so a copy of them would be wasted.
-  if (type.name != "Assign") return updated_[position] = eval(expr(position));
+ops::Tensor NodeCall::writable(int position) { return updated_[position] = eval(expr(position)); }
+
+ops::Tensor NodeCall::overwritable(int position) {
   const Type overwritten = input_type(position);
   return updated_[position] = ops::empty(overwritten.shape, overwritten.dtype);
 }

@@ -23,6 +23,7 @@ class NodeCall final : public ops::OpCall {
   ops::Tensor tensor(int position) override;
   ops::Expr expr(int position) override;
   ops::Tensor writable(int position) override;
+  ops::Tensor overwritable(int position) override;
   const Array& values(int position) override { return tracer_.values(node_.inputs[position]); }
   std::optional<ops::Scalar> known_number(int position) override;
   ops::Tensor literal(const Array& array) override;

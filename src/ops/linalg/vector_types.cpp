@@ -37,8 +37,11 @@ OP_TYPE(Cdist, (Lazy, x1), (Lazy, x2), (Out, y), (Real, p, 2)) {
   return cast(vector_norm(gaps, order, {existing_axis(-1, gaps.shape())}), gaps.dtype());
 }
 
-OP_TYPE(CdistGrad, (Lazy, grad), (Lazy, x1), (Lazy, x2), (In, cdist), (Out, y), (Real, p, 2)) {
-  return cast(sum(grad * distance_slope(x1 - x2, cdist, p), {-2}), x1.dtype());
+OP_TYPE(CdistGrad, (Lazy, grad), (Lazy, x1), (Lazy, x2), (In, cdist), (ShapedOut, y),
+        (Real, p, 2)) {
+  const Tensor gradient = sum(grad * distance_slope(x1 - x2, cdist, p), {-2});
+  // Only the output shows along which axes of the batch the caller broadcast x1.
+  return cast(y ? sum_to(gradient, *y) : gradient, x1.dtype());
 }
 
 OP_TYPE(Pdist, (In, x), (Out, y), (Real, p, 2)) { return cast(pairwise_distances(x, p), x.dtype); }

@@ -13,7 +13,7 @@ Expr shaped_like(const Tensor& variable, const Expr& value) {
 
 }  // namespace
 
-OP_TYPE(Assign, (Updated, ref), (Lazy, value), (Out, ref), (Fixed<Flag>, validate_shape, true),
+OP_TYPE(Assign, (Overwritten, ref), (Lazy, value), (Out, ref), (Fixed<Flag>, validate_shape, true),
         (Ignored<Flag>, use_locking, false)) {
   assign(ref, shaped_like(ref, value));
   return ref;

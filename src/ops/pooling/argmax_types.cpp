@@ -147,13 +147,13 @@ OP_TYPE(MaxPool3DWithArgmaxV2, (In, x), (Out, y), (Out, argmax), (DimList, ksize
 }
 
 /// MindSpore's own kernel, which takes every real type.
+/// MindSpore's own kernel, which no rule of the chip binds.
 OP_TYPE(CustMaxPool3DWithArgmax, (In, x), (Out, y), (Out, argmax), (DimList, ksize),
         (DimList, strides), (DimList, pads), (DimList, dilation, {1, 1, 1}),
         (Flag, ceil_mode, false), (Fixed<Text>, data_format, "NCDHW"),
-        (Choice, argmax_type, "int64 int32"), (Rules, obey, "MaxPool3dWithArgmax")) {
+        (Choice, argmax_type, "int64 int32")) {
   const PoolWindow window =
       evenly_padded_window("NCDHW", ksize, strides, pads, dilation, ceil_mode);
-  obey({{"dilation", window.dilation}});
   return values_and_indices(x, window, argmax_type == "int64" ? DType::Int64 : DType::Int32);
 }
 

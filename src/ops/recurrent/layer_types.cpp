@@ -148,13 +148,12 @@ OP_TYPE(DynamicRNNV2, (In, x), (In, weight_input), (In, weight_hidden), (Maybe<I
                   forget_bias);
 }
 
-/// The biases are already in the recorded gates, which only an LSTM has. torch_npu sets
-/// cell_type to true by mistake.
+/// The biases are already in the recorded gates, which only an LSTM has.
 OP_TYPE(DynamicRNNGrad, (In, x), (In, w), (Ignored<In>, b), (Ignored<In>, y), (Maybe<In>, init_h),
         (Maybe<In>, init_c), (In, h), (In, c), (In, dy), (In, dh), (In, dc), (In, i), (In, j),
         (In, f), (In, o), (Ignored<In>, tanhct), (Maybe<In>, seq_length), (Ignored<In>, mask),
         (Ignored<In>, wci), (Ignored<In>, wcf), (Ignored<In>, wco), (Out, dw), (Out, db), (Out, dx),
-        (Out, dh_prev), (Out, dc_prev), (Ignored<Text>, cell_type, "LSTM"),
+        (Out, dh_prev), (Out, dc_prev), (Fixed<Text>, cell_type, "LSTM"),
         (Choice, direction, kDirections), (Int, cell_depth, 0), (Fixed<Flag>, use_peephole, false),
         (Real, keep_prob, -1), (Fixed<Real>, cell_clip, -1), (Fixed<Int>, num_proj, 0),
         (Fixed<Flag>, time_major, true), (Ignored<Real>, forget_bias, 0),

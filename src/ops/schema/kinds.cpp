@@ -41,6 +41,7 @@ const Attribute& attribute(OpCall& call, const char* name) {
 INPUT_KIND(In, Data, tensor)
 INPUT_KIND(Lazy, Data, expr)
 INPUT_KIND(Updated, Updated, writable)
+INPUT_KIND(Overwritten, Updated, overwritable)
 INPUT_KIND(SeedIn, Seed, tensor)
 INPUT_KIND(TypeOf, Setting, type)
 INPUT_KIND(DimsIn, Setting, dims)
@@ -174,7 +175,13 @@ bool WantedOut::decode(OpCall& call, const char* name) {
 }
 
 std::optional<DType> TypedOut::decode(OpCall& call, const char* name) {
-  return call.output_dtype(call.output_position(name));
+  const std::optional<TensorType> type = call.output_type(call.output_position(name));
+  return type ? std::optional(type->dtype) : std::nullopt;
+}
+
+std::optional<Dims> ShapedOut::decode(OpCall& call, const char* name) {
+  const std::optional<TensorType> type = call.output_type(call.output_position(name));
+  return type ? std::optional(type->shape) : std::nullopt;
 }
 
 int CountedOutList::decode(OpCall& call, const char* /*name*/) {

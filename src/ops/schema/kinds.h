@@ -32,6 +32,8 @@ UNCANNY_INPUT_KIND(Lazy, Expr);
 UNCANNY_INPUT_KIND(ScalarIn, Tensor);
 /// The body writes to it, and returns it for an output of the same name.
 UNCANNY_INPUT_KIND(Updated, Tensor);
+/// The same, if the body sets every element and reads none.
+UNCANNY_INPUT_KIND(Overwritten, Tensor);
 /// A random generator's seed or offset.
 UNCANNY_INPUT_KIND(SeedIn, Tensor);
 /// Only its element type and its shape are used.
@@ -138,6 +140,13 @@ struct WantedOut : Out {
 /// kernel by it. A graph chooses none.
 struct TypedOut : Out {
   using Value = std::optional<DType>;
+  static Value decode(OpCall& call, const char* name);
+};
+
+/// The body is told the shape that an aclop caller has given it. This is only for a type whose
+/// inputs leave open something that the client has decided. A graph gives none.
+struct ShapedOut : Out {
+  using Value = std::optional<Dims>;
   static Value decode(OpCall& call, const char* name);
 };
 

@@ -119,8 +119,7 @@ void OpCall::check_results(Results& results) const {
     if (!made) continue;
     made->bytes();  // Refuses absurd sizes.
     if (enforcement_ == nullptr) continue;
-    enforcement_->check_any_tensor(type.name, name,
-                                   {output_dtype(position).value_or(made->dtype), made->shape});
+    enforcement_->check_any_tensor(type.name, name, output_type(position).value_or(*made));
   }
 }
 

@@ -65,6 +65,8 @@ class OpCall {
   virtual Expr expr(int position) { return tensor(position); }
   /// The input, to be written to: the caller's own memory, or in a graph a copy.
   virtual Tensor writable(int position) = 0;
+  /// The same, where the values that it holds are of no use.
+  virtual Tensor overwritable(int position) { return writable(position); }
   /// If they depend on data, aclop waits for the stream, and a graph starts a new plan here.
   virtual const Array& values(int position) = 0;
   /// The value of an input of one element, if it is known with no such wait.
@@ -76,8 +78,8 @@ class OpCall {
 
   virtual int output_count() const = 0;
   virtual bool wants_output(int position) const = 0;
-  /// The element type that the caller has chosen for an output, if it says.
-  virtual std::optional<DType> output_dtype(int /*position*/) const { return std::nullopt; }
+  /// The element type and the shape that the caller has given an output, if it says.
+  virtual std::optional<TensorType> output_type(int /*position*/) const { return std::nullopt; }
 
   // What the kinds of parameter decode themselves with.
   InputRange input_range(std::string_view name) const;
@@ -108,6 +110,7 @@ class Operand {
   Tensor tensor() const { return call_->tensor(given()); }
   Expr expr() const { return call_->expr(given()); }
   Tensor writable() const { return call_->writable(given()); }
+  Tensor overwritable() const { return call_->overwritable(given()); }
   const Array& values() const { return call_->values(given()); }
   Ints integers() const;
   Dims dims() const;

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "ops/schema/declare.h"
-#include "ops/schema/output_length.h"
+
 #include "ops/shape/shape.h"
 
 namespace uncanny::ops {
@@ -32,10 +32,11 @@ Expr evenly_spaced(const Expr& start, const Expr& end, const Expr& position, int
 
 /// The bounds may differ in type. The result has that of start. aclop's callers count with the
 /// bounds before they round them, so their output's length holds.
-OP_TYPE(Range, (ArrayIn, start), (NumberIn, limit), (NumberIn, delta), (MeasuredOut, y),
+OP_TYPE(Range, (ArrayIn, start), (NumberIn, limit), (NumberIn, delta), (ShapedOut, y),
         (Rules, obey, "Arange")) {
   require(!delta.is(0), "delta must not be zero");
-  const double count = y ? static_cast<double>(*y) : count_steps(start.item(), limit, delta);
+  const double count =
+      y ? static_cast<double>(y->product()) : count_steps(start.item(), limit, delta);
   require(count < 0x1p40, "a range cannot have {} elements", count);
   const auto length = static_cast<int64_t>(std::max(count, 0.0));
   obey({{"out", TensorType{start.dtype, {length}}}});
