@@ -53,7 +53,7 @@ def test_convolutions_take_their_epilogues():
         *["FusedConvolution"] * 2,
         "OnnxGlobalAveragePool",
         "Flatten",
-        "FusedMatMul",
+        "FusedProduct",
     ]
     report = json.loads(Path("fusion_result.json").read_text())["session_and_graph_id_0_0"]
     assert report["graph_fusion"]["ConvActivationFusionPass"]["effect_times"] == "2"
@@ -118,7 +118,7 @@ def test_transformer_block_is_fused_and_takes_any_length():
         root=np.float32(2**0.5),
     )
     convert(FP32, "--input_shape= x : 1, -1, 8 ; mask:1,1,-1; ")
-    assert node_types() == ["FusedLayerNorm", "OnnxTranspose", "SoftmaxAttention", "FusedMatMul"]
+    assert node_types() == ["FusedLayerNorm", "OnnxTranspose", "SoftmaxAttention", "FusedProduct"]
     with Model("model.om") as model:
         for length in (1, 7, 40, 7):
             inputs = normal(1, length, 8), normal(1, 1, length)
@@ -225,7 +225,7 @@ def test_large_quantised_weights_are_dequantised_once():
         s=np.float32(0.01),
     )
     convert(FP32)
-    assert node_types() == ["FusedMatMul"]
+    assert node_types() == ["FusedProduct"]
     assert_close(run(x), [x @ (stored * np.float32(0.01))])
 
 

@@ -54,7 +54,7 @@ OP_TYPE(FusedConvolution, (In, x), (In, filter), (Maybe<In>, bias), (Maybe<In>, 
 }
 
 /// activation(alpha * x1 x2 + beta * bias + residual). With `no_batches`, x2 must be a matrix.
-OP_TYPE(FusedMatMul, (In, x1), (In, x2), (Maybe<In>, bias), (Maybe<In>, residual), (Out, y),
+OP_TYPE(FusedProduct, (In, x1), (In, x2), (Maybe<In>, bias), (Maybe<In>, residual), (Out, y),
         (Flag, transpose_x1, false), (Flag, transpose_x2, false), (Real, alpha, 1), (Real, beta, 1),
         (Flag, no_batches, false), (Choice, activation, kActivations), (Real, activation_low, 0),
         (Real, activation_high, 0), (Real, activation_slope, 0), (Cube), (ExactFrom, bias),

@@ -21,7 +21,7 @@ class Canonicaliser {
       if (node.type == "Conv2D" || node.type == "Conv3D") convolution(node);
       if (node.type.starts_with("MatMul") || node.type.starts_with("BatchMatMul")) product(node);
       // Inference has checked the ranks by now.
-      if (node.type == "FusedMatMul") node.attributes.erase("no_batches");
+      if (node.type == "FusedProduct") node.attributes.erase("no_batches");
       if (node.type == "OnnxSoftmax") softmax(node);
       if (node.type == "LayerNormV4") layer_norm(node);
       if (node.type == "BatchNormV3") batch_norm(node);
@@ -106,7 +106,7 @@ class Canonicaliser {
     const bool first = node.attribute(is_batched ? "adj_x1" : "transpose_x1").as_integer() != 0;
     const bool second = node.attribute(is_batched ? "adj_x2" : "transpose_x2").as_integer() != 0;
     node.inputs.resize(3, kAbsent);
-    become(node, "FusedMatMul");
+    become(node, "FusedProduct");
     if (first) node.attributes.set_integer("transpose_x1", 1);
     if (second) node.attributes.set_integer("transpose_x2", 1);
   }

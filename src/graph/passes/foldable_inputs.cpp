@@ -15,7 +15,7 @@ class WeightFinder {
   std::vector<size_t> run() {
     for (const Node& node : graph_.nodes) {
       if (node.type == "BNInfer") note_folded_norm(node);
-      if (node.type != "FusedConvolution" && node.type != "FusedMatMul") continue;
+      if (node.type != "FusedConvolution" && node.type != "FusedProduct") continue;
       // Autocast converts the weights on every run, and a copy that the plan makes is never cached.
       const Origin origin = origin_of(node.input(1));
       if (origin.is_converted && origin.value != kAbsent) is_weight_[origin.value] = true;

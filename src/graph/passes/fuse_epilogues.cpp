@@ -112,7 +112,7 @@ bool fuse_addition(Rewriter& r, Node& root, std::string_view type) {
            const Node* producer = open_producer(r, output, type);
            if (!producer || producer->input(kResidual) != kAbsent) return false;
            const Array* constant = r.graph.constant(addend);
-           const bool is_bias = producer->type == "FusedMatMul" &&
+           const bool is_bias = producer->type == "FusedProduct" &&
                                 producer->attribute("beta").as_real() == 1 &&
                                 (constant ? constant->shape.size() : r.rank(addend)) == 1 &&
                                 producer->input(kBias) == kAbsent;
@@ -138,9 +138,9 @@ constexpr FusionPass kPasses[] = {
     {"ConvActivationFusionPass",
      [](Rewriter& r, Node& n) { return fuse_activation(r, n, "FusedConvolution"); }},
     {"MatMulBiasAddFusionPass",
-     [](Rewriter& r, Node& n) { return fuse_addition(r, n, "FusedMatMul"); }},
+     [](Rewriter& r, Node& n) { return fuse_addition(r, n, "FusedProduct"); }},
     {"MatMulActivationFusionPass",
-     [](Rewriter& r, Node& n) { return fuse_activation(r, n, "FusedMatMul"); }},
+     [](Rewriter& r, Node& n) { return fuse_activation(r, n, "FusedProduct"); }},
 };
 
 }  // namespace

@@ -194,14 +194,14 @@ ValueId unscaled(const Rewriter& r, ValueId value, Attention& attention) {
 }
 
 bool is_plain_product(const Node* node) {
-  return node && node->type == "FusedMatMul" && node->input(1) != kAbsent &&
+  return node && node->type == "FusedProduct" && node->input(1) != kAbsent &&
          node->input(kBias) == kAbsent && node->input(kResidual) == kAbsent &&
          node->attributes.all().empty();
 }
 
 bool match_scores(const Rewriter& r, ValueId scores, Attention& out) {
   Attention attention = out;
-  const Node* product = r.inner(unscaled(r, scores, attention), "FusedMatMul");
+  const Node* product = r.inner(unscaled(r, scores, attention), "FusedProduct");
   if (!is_plain_product(product)) return false;
   attention.absorbed.push_back(product);
   for (const int i : {0, 1}) attention.node.inputs[i] = unscaled(r, product->input(i), attention);

@@ -58,7 +58,7 @@ class ReshapeRemover {
 
   void move_before_product(Node& reshape) {
     Node* sum = only_producer(reshape.input(0), "Add");
-    Node* product = only_producer(sum ? sum->input(0) : reshape.input(0), "FusedMatMul");
+    Node* product = only_producer(sum ? sum->input(0) : reshape.input(0), "FusedProduct");
     if (!product || (sum && !is_row(sum->input(1))) || product->inputs.size() > 3 ||
         !product->attributes.all().empty() || !is_row(product->input(2))) {
       return;

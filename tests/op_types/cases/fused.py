@@ -24,7 +24,7 @@ for name, function in ACTIVATIONS.items():
     settings = {"activation": name, **PARAMETERS}
     expected = function(F.conv2d(x, w, bias) + residual)
     case("FusedConvolution", [x, w, bias, residual], expected, **settings)
-    case("FusedMatMul", [a, b, bias, a[..., :2]], function(a @ b + bias + a[..., :2]), **settings)
+    case("FusedProduct", [a, b, bias, a[..., :2]], function(a @ b + bias + a[..., :2]), **settings)
 
 grouped = F.conv2d(F.pad(x, (0, 2, 1, 1)), w[:, :2], None, (2, 1), dilation=(1, 2), groups=2)
 window = {"strides": [2, 1], "dilations": [1, 2], "pads": [1, 0, 1, 2]}
@@ -36,10 +36,10 @@ case("FusedConvolution", [x, w], F.conv2d(x, w), _algorithm="winograd2")
 wider = randn(3, 2, 4, 4)
 case("FusedConvolution", [x, w, bias, wider], F.conv2d(x, w, bias) + wider)
 
-case("FusedMatMul", [a.half(), b.half()], (a.half().float() @ b.half().float()).half())
-case("FusedMatMul", [a.mT, b.T], a @ b, transpose_x1=True, transpose_x2=True)
-case("FusedMatMul", [a[0], b, bias], a[0] @ b / 2 + 2 * bias, alpha=0.5, beta=2.0, no_batches=True)
-case("FusedMatMul", [a[0], b, None, a[..., :2]], a[0] @ b + a[..., :2])
+case("FusedProduct", [a.half(), b.half()], (a.half().float() @ b.half().float()).half())
+case("FusedProduct", [a.mT, b.T], a @ b, transpose_x1=True, transpose_x2=True)
+case("FusedProduct", [a[0], b, bias], a[0] @ b / 2 + 2 * bias, alpha=0.5, beta=2.0, no_batches=True)
+case("FusedProduct", [a[0], b, None, a[..., :2]], a[0] @ b + a[..., :2])
 
 scale, shift = randn(3, 4), randn(3, 4)
 normalised = torch.native_layer_norm(a, (3, 4), scale, shift, 0.5)
