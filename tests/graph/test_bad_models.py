@@ -175,6 +175,7 @@ def test_bfloat16_is_only_warned_of_if_the_rules_say_so(monkeypatch):
     ("kind", "body", "words"),
     [
         ("int64", "y = MatMul(x, x)", "DT_INT64"),
+        ("int64", 'y = Einsum<equation = "abij,abjk->abik">(x, x)', "DT_INT64"),
         ("double", "y = MatMul(x, x)", "DT_DOUBLE"),
         ("double", "y = Conv(x, x)", "DT_DOUBLE"),
         ("double", "y = ConvTranspose(x, x)", "DT_DOUBLE"),

@@ -85,7 +85,8 @@ Term make_term(std::string_view text, Tensor tensor) {
   return {tensor, labels};
 }
 
-Term contract(Term a, Term b, const std::string& needed) {
+Term contract(Term a, Term b, const std::string& needed,
+              FunctionRef<void(const Tensor&, const Tensor&)> check_product) {
   a = a.summed_to(needed + b.labels);
   b = b.summed_to(needed + a.labels);
   const std::string shared = filtered(a.labels, b.labels, true);
@@ -107,13 +108,16 @@ Term contract(Term a, Term b, const std::string& needed) {
   };
   const Dims shape =
       join(batch_shape, join(left.shape.slice(common_rank), right.shape.slice(common_rank)));
-  return {matmul(as_matrices(left).transpose(), as_matrices(right)).reshape(shape),
-          batch + rows + columns};
+  const Tensor first = as_matrices(left).transpose();
+  const Tensor second = as_matrices(right);
+  if (!inner.empty()) check_product(first, second);
+  return {matmul(first, second).reshape(shape), batch + rows + columns};
 }
 
 }  // namespace
 
-Tensor einsum(std::string_view equation, const Tensors& operands) {
+Tensor einsum(std::string_view equation, const Tensors& operands,
+              FunctionRef<void(const Tensor&, const Tensor&)> check_product) {
   constexpr size_t kMostOperands = 64;
   const size_t arrow = equation.find("->");
   const std::vector<std::string_view> texts = split(equation.substr(0, arrow), ',');
@@ -141,7 +145,7 @@ Tensor einsum(std::string_view equation, const Tensors& operands) {
   for (size_t i = 1; i < terms.size(); ++i) {
     std::string needed = result;
     for (size_t later = i + 1; later < terms.size(); ++later) needed += terms[later].labels;
-    total = contract(total, terms[i], needed);
+    total = contract(total, terms[i], needed, check_product);
   }
   return total.summed_to(result).arranged(result);
 }

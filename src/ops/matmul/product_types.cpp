@@ -61,10 +61,12 @@ OP_TYPE(Dot, (In, input_x), (In, input_y), (Out, output)) {
 }
 
 /// N is the number of inputs.
-OP_TYPE(Einsum, (InList, x), (Out, y), (Text, equation), (Ignored<Int>, N), (Cube)) {
+OP_TYPE(Einsum, (InList, x), (Out, y), (Text, equation), (Ignored<Int>, N), (Cube),
+        (Rules, obey, "BatchMatMul")) {
   require(!x.empty() && std::ranges::all_of(x, &Tensor::defined),
           "x must have a tensor for each operand of the equation");
-  return cast(einsum(equation, x), x.front().dtype);
+  const auto check = [&](const Tensor& a, const Tensor& b) { obey({{"self", a}, {"mat2", b}}); };
+  return cast(einsum(equation, x, check), x.front().dtype);
 }
 
 }  // namespace uncanny::ops

@@ -33,7 +33,7 @@ Result::Result(const Tensor& tensor) {
 Results::Results(std::initializer_list<Result> results) : each(results) {}
 Results::Results(const Tensor& tensor) : each{tensor} {}
 Results::Results(const Expr& expression) : each{expression} {}
-Results::Results(const Bounded& bounded) : each{bounded} {}
+Results::Results(const Bounded& bounded) { each.emplace_back(bounded); }
 Results::Results(const Array& array) : each{array} {}
 Results::Results(const Tensors& tensors) : each(tensors.begin(), tensors.end()) {}
 
