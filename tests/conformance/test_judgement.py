@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from .blame import judge_error, judge_success
+from .blame import judge_error, judge_hazard, judge_success
 from .outcome import Case, Kind, Outcome, is_regression, read_lists, write_lists
 from .tolerance import MismatchError, compare_distributions, compare_values
 
@@ -28,6 +28,16 @@ FALLBACK = (
 )
 def test_an_error_is_ours_unless_shown_otherwise(message, log, kind):
     assert judge_error(CASE, message, log).kind == kind
+
+
+@pytest.mark.parametrize("path", [None, "formats", "jit"])
+def test_a_rule_for_one_path_excuses_nothing_on_another(path):
+    wrong = judge_error(
+        Case("kthvalue", "float32"), "output 0: 1 of 2 values differ", "", path=path
+    )
+    hazard = judge_hazard(Case("index_add", "float32"), "#6 f32[5,5], -1, i64[5]", path)
+    assert wrong.kind == (Kind.REFUSED if path == "jit" else Kind.FAILS)
+    assert (hazard is not None) == (path == "jit")
 
 
 def test_a_fallback_that_we_caused_is_a_failure():

@@ -38,14 +38,18 @@ class _Log:
         return text
 
 
-def _judge_step(case, sample, step, log):
+def _judge_step(case, sample, path, step, log):
+    if outcome := blame.judge_hazard(case, sample, path):
+        return outcome
     try:
         step()
     except Exception as error:
         plain = isinstance(error, MismatchError | ChangedTypeError | RuntimeError)
         message = str(error) if plain else f"{type(error).__name__}: {error}"
         changed = isinstance(error, ChangedTypeError)
-        return blame.judge_error(case, message, log.take(), sample=sample, type_changed=changed)
+        return blame.judge_error(
+            case, message, log.take(), sample=sample, path=path, type_changed=changed
+        )
     return blame.judge_success(log.take())
 
 
@@ -61,7 +65,7 @@ def _run_case(case, options, log, progress):
         for label, step in SampleCheck(op, sample, tolerance, options.extreme).steps():
             text = f"{name} {label}{describe(sample)}"[:200]
             progress[:] = text.encode()[:_PROGRESS_BYTES].ljust(_PROGRESS_BYTES)
-            outcome = _judge_step(case, text, step, log)
+            outcome = _judge_step(case, text, options.path, step, log)
             if worst is None or outcome.kind > worst.kind:
                 worst = outcome._replace(sample=text)
             if worst.kind == Kind.FAILS:

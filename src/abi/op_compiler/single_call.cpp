@@ -137,8 +137,9 @@ class SingleCall final : public ops::OpCall {
     const DataBuffer buffer = tensor->constant && !is_output
                                   ? DataBuffer{tensor->constant->data(), tensor->constant->size()}
                                   : *find_handle<DataBuffer>(side.buffers[position], name);
-    const Dims shape = text ? Dims{static_cast<int64_t>(buffer.size)}
-                            : tensor->storage_shape.value_or(tensor->shape);
+    Dims shape = text ? Dims{static_cast<int64_t>(buffer.size)}
+                      : tensor->storage_shape.value_or(tensor->shape);
+    if (is_output && is_contiguous_view(*tensor, position)) shape = tensor->shape;
     require(
         shape.product() >= 0 && std::cmp_less_equal(shape.product(), buffer.size / size_of(dtype)),
         "{} is {}{}, but its buffer holds {} bytes", name, dtype, shape, buffer.size);
@@ -151,6 +152,17 @@ class SingleCall final : public ops::OpCall {
     addresses_.push_back(buffer.data);
     descriptions_.push_back(tensor);
     return {tensor, storage, buffer.data, true};
+  }
+
+  /// torch_npu lets some types write straight to a contiguous view. It gives the view's address and
+  /// shape, but the whole storage's size, which may so reach past the allocation. An output that is
+  /// an input's new value does not count: ViewCopy means the whole storage, and a batch norm's
+  /// running statistics may have strides that the call leaves out.
+  bool is_contiguous_view(const TensorDescription& output, int position) const {
+    if (!output.storage_shape || !ops::is_plain_format(output.storage_format)) return false;
+    if (output.shape.product() >= output.storage_shape->product()) return false;
+    return position >= std::ssize(type.outputs) ||
+           std::ranges::count(type.inputs, type.outputs[position].name, &ops::Parameter::name) == 0;
   }
 
   /// Whether a result is an input that the body has updated, in the output's own memory.

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "ops/convolution/convolution.h"
+#include "ops/core/assemble.h"
 #include "ops/matmul/product_type.h"
 #include "ops/quantization/quantize.h"
 #include "ops/schema/declare.h"
@@ -72,6 +73,56 @@ Tensor convolve(const Tensor& x, const Tensor& filter, const Tensor& bias,
   return convolution(x, filter, options, {.bias = bias, .dtype = product_type(x, filter, chosen)});
 }
 
+/// torch_npu takes a transposed convolution's gradients with the plain types. An output_padding of
+/// a stride or more, which needs a larger dilation, gives those windows at the end of an axis that
+/// match no input. This is how many of them `given` leaves out of `whole` on each spatial axis, or
+/// nothing if that is not how the two differ.
+std::optional<Dims> windows_left_out(const Dims& whole, const Dims& given,
+                                     const ConvolutionOptions& options) {
+  const int rank = whole.size() - 2;
+  if (given == whole || given.size() != whole.size() || options.stride.size() != rank ||
+      options.dilation.size() != rank) {
+    return std::nullopt;
+  }
+  Dims counts;
+  for (int axis = 0; axis < rank; ++axis) {
+    const int64_t count = whole[2 + axis] - given[2 + axis];
+    if (count < 0 || count > (options.dilation[axis] - 1) / options.stride[axis]) {
+      return std::nullopt;
+    }
+    counts.push_back(count);
+  }
+  return counts;
+}
+
+/// Both a TypedOut and a ShapedOut.
+struct DescribedOut : kinds::Out {
+  using Value = std::optional<TensorType>;
+  static Value decode(OpCall& call, const char* name) {
+    return call.output_type(call.output_position(name));
+  }
+};
+
+Tensor convolve_for(const std::optional<TensorType>& output, const Tensor& x, const Tensor& filter,
+                    const Tensor& bias, const ConvolutionOptions& options,
+                    const kinds::Rules::Value& obey) {
+  if (!output) return convolve(x, filter, bias, options, std::nullopt, obey);
+  Tensor y = convolve(x, filter, bias, options, output->dtype, obey);
+  if (windows_left_out(y.shape, output->shape, options)) {
+    for (int axis = 2; axis < y.rank(); ++axis) y = y.narrow(axis, 0, output->shape[axis]);
+  }
+  return y;
+}
+
+Tensor filter_gradient(Tensor gradient, const Tensor& x, const Dims& filter_shape,
+                       const ConvolutionOptions& options) {
+  const Dims whole = convolution_shape(x.shape, filter_shape, options);
+  if (const auto counts = windows_left_out(whole, gradient.shape, options)) {
+    gradient = pad(gradient, Dims::filled(counts->size(), 0), *counts);
+  }
+  return convolution_weight_gradient(gradient, x, filter_shape, options);
+}
+
 /// A depthwise filter is [multiplier, channels, height, width]. This is the shape of the same
 /// filter with a group for each channel.
 Dims grouped_shape(const Dims& shape) {
@@ -100,22 +151,22 @@ Dims checked_shape(const Dims& shape, std::string_view name) {
 
 // The last four attributes are onnxruntime's. It has already applied auto_pad to the pads.
 
-OP_TYPE(Conv2D, (In, x), (In, filter), (Maybe<In>, bias), (Fixed<In>, offset_w), (TypedOut, y),
+OP_TYPE(Conv2D, (In, x), (In, filter), (Maybe<In>, bias), (Fixed<In>, offset_w), (DescribedOut, y),
         (DimList, strides), (DimList, pads), (DimList, dilations, {1, 1, 1, 1}), (Int, groups, 1),
         (Fixed<Text>, data_format, "NCHW"), (Fixed<Int>, offset_x, 0), (Maybe<Int>, group),
         (Ignored<Text>, auto_pad), (Ignored<Int>, dim_size), (Ignored<Flag>, trans_2d), (Cube),
         (ExactFrom, bias), (Rules, obey, "Convolution")) {
   const ConvolutionOptions options = options_of(strides, pads, dilations, groups);
-  return convolve(x, filter, bias, with_onnx_group(options, pads, group), y, obey);
+  return convolve_for(y, x, filter, bias, with_onnx_group(options, pads, group), obey);
 }
 
-OP_TYPE(Conv3D, (In, x), (In, filter), (Maybe<In>, bias), (Fixed<In>, offset_w), (TypedOut, y),
+OP_TYPE(Conv3D, (In, x), (In, filter), (Maybe<In>, bias), (Fixed<In>, offset_w), (DescribedOut, y),
         (DimList, strides), (DimList, pads), (DimList, dilations, {1, 1, 1, 1, 1}),
         (Int, groups, 1), (Fixed<Text>, data_format, "NCDHW"), (Fixed<Int>, offset_x, 0),
         (Maybe<Int>, group), (Ignored<Text>, auto_pad), (Ignored<Int>, dim_size),
         (Ignored<Flag>, trans_2d), (Cube), (ExactFrom, bias), (Rules, obey, "Convolution")) {
   const ConvolutionOptions options = options_of(strides, pads, dilations, groups);
-  return convolve(x, filter, bias, with_onnx_group(options, pads, group), y, obey);
+  return convolve_for(y, x, filter, bias, with_onnx_group(options, pads, group), obey);
 }
 
 OP_TYPE(Conv2DTranspose, (DimsIn, input_size), (In, x), (In, filter), (Maybe<In>, bias),
@@ -158,18 +209,16 @@ OP_TYPE(Conv2DBackpropFilter, (In, x), (DimsIn, filter_size), (In, out_backprop)
         (DimList, strides), (DimList, pads), (DimList, dilations, {1, 1, 1, 1}), (Int, groups, 1),
         (Fixed<Text>, data_format, "NCHW"), (Cube),
         (Like, ConvolutionBackward, "input _ gradOutput")) {
-  return convolution_weight_gradient(out_backprop, x,
-                                     checked_shape(filter_size, "a size in filter_size"),
-                                     options_of(strides, pads, dilations, groups));
+  return filter_gradient(out_backprop, x, checked_shape(filter_size, "a size in filter_size"),
+                         options_of(strides, pads, dilations, groups));
 }
 
 OP_TYPE(Conv3DBackpropFilter, (In, x), (DimsIn, filter_size), (In, out_backprop), (Out, y),
         (DimList, strides), (DimList, pads), (DimList, dilations, {1, 1, 1, 1, 1}),
         (Int, groups, 1), (Fixed<Text>, data_format, "NCDHW"), (Cube),
         (Like, ConvolutionBackward, "input _ gradOutput")) {
-  return convolution_weight_gradient(out_backprop, x,
-                                     checked_shape(filter_size, "a size in filter_size"),
-                                     options_of(strides, pads, dilations, groups));
+  return filter_gradient(out_backprop, x, checked_shape(filter_size, "a size in filter_size"),
+                         options_of(strides, pads, dilations, groups));
 }
 
 OP_TYPE(DepthwiseConv2D, (In, x), (In, filter), (Maybe<In>, bias), (Fixed<In>, offset_w),

@@ -46,7 +46,7 @@ OP_TYPE(MaxPoolV3, (In, x), (Out, y), (DimList, ksize), (DimList, strides),
   return layout.restored(max_pool(planes, window).values);
 }
 
-OP_TYPE(MaxPool3D, (In, x), (Out, y), (DimList, ksize), (DimList, strides),
+OP_TYPE(MaxPool3D, (In, x), (ShapedOut, y), (DimList, ksize), (DimList, strides),
         (Choice, padding, "VALID SAME CALCULATED"), (DimList, pads, {0, 0, 0, 0, 0, 0}),
         (DimList, dilation, {1, 1, 1, 1, 1}), (Int, ceil_mode, 0),
         (Choice, data_format, "NDHWC NCDHW"), (Rules, obey, "MaxPool3dWithArgmax")) {
@@ -55,7 +55,18 @@ OP_TYPE(MaxPool3D, (In, x), (Out, y), (DimList, ksize), (DimList, strides),
   const PoolWindow window =
       layout.window(planes, ksize, strides, padding, pads, ceil_mode != 0, dilation);
   obey({{"self", x}, {"dilation", window.dilation}});
-  return layout.restored(max_pool(planes, window).values);
+  Tensor pooled = layout.restored(max_pool(planes, window).values);
+  // For ceil_mode torch_npu also lengthens the pads, as if there were no dilation. That can add a
+  // last window, which its output has no room for.
+  if (ceil_mode == 0 || !y || y->size() != pooled.rank() || window.dilation.product() == 1) {
+    return pooled;
+  }
+  for (int axis = 0; axis < pooled.rank(); ++axis) {
+    if (ksize.size() == pooled.rank() && ksize[axis] > 1 && pooled.shape[axis] == (*y)[axis] + 1) {
+      pooled = pooled.narrow(axis, 0, (*y)[axis]);
+    }
+  }
+  return pooled;
 }
 
 OP_TYPE(MaxPool3DGrad, (In, orig_x), (Ignored<In>, orig_y), (In, grads), (Out, y), (DimList, ksize),

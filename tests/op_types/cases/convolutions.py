@@ -30,6 +30,15 @@ for rank, convolve, transpose in [
     case(name + "BackpropInput", [tuple(x.shape), filters, upstream], of_x, **window)
     case(name + "BackpropFilter", [x, tuple(filters.shape), upstream], of_filters, **window)
 
+    # As torch_npu takes the gradient of a transposed convolution, with output_padding > stride.
+    def lengthened(x, filters, f=transpose):
+        return f(x, filters, output_padding=2, dilation=3)
+
+    source, weights = randn(2, 3, *[2] * rank), randn(3, 2, *[2] * rank)
+    _, of_y, _, of_weights = gradients(lengthened, source, weights)
+    spaced = {"strides": [1] * (rank + 2), "dilations": [1, 1, *[3] * rank], "pads": [0] * 2 * rank}
+    case(name + "BackpropFilter", [of_y, tuple(weights.shape), source], of_weights, **spaced)
+
     extra, shift = [0, 1, 2][-rank:], randn(4)
     y = transpose(upstream, filters, shift, stride, 1, extra, 2, dilation)
     window["pads"] = [1] * 2 * rank
