@@ -3,7 +3,7 @@
 import re
 
 _FALLBACK = re.compile(r".*(?:fall ?back to run on the CPU|kernel is running on CPU).*")
-_OPERATOR = re.compile(r"aten::[\w.]+|\w+(?=(?:\.out)? is not supported)")
+_OPERATOR = re.compile(r"aten::[\w.]+|(?<=kernel \[)\w+|\w+(?=(?:\.out)? is not supported)")
 _MISSING_SYMBOL = re.compile(r"(aclnn\w+) or \w+ ?GetWorkspaceSize not (?:in|found)")
 _LIBRARY_ERROR = re.compile(r"E[A-Z]\d{4}: .*")
 _BREACH = re.compile(r"^\[uncanny\] rules: (\w+: .*) \(chip rule from .*", re.MULTILINE)

@@ -77,6 +77,4 @@ def judge_success(log):
         return Outcome(Kind.RULED, broken[0].split(",")[0]) if broken else Outcome(Kind.PASSES)
     if missing := missing_symbol(log):
         return Outcome(Kind.FAILS, f"{missing} is missing, so it left the device")
-    # A warning from op-plugin's own kernels also has the time or a file's path.
-    named = re.search(r"kernel \[(.+?)\]", operators[0])
-    return Outcome(Kind.FALLBACK, named[1] if named else _one_line(operators[0]))
+    return Outcome(Kind.FALLBACK, _one_line(operators[0]))

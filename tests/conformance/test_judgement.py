@@ -42,6 +42,8 @@ def test_a_rule_for_one_path_excuses_nothing_on_another(path):
 
 def test_a_fallback_that_we_caused_is_a_failure():
     assert judge_success(FALLBACK) == Outcome(Kind.FALLBACK, "aten::add")
+    warning = "[W1231 09:11:02] kernel [sinc] is not supported. Now this kernel is running"
+    assert judge_success(warning + " on CPU.") == Outcome(Kind.FALLBACK, "sinc")
     assert judge_success(f"{MISSING}\n{FALLBACK}").kind == Kind.FAILS
 
 

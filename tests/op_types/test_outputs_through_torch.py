@@ -32,7 +32,8 @@ for rank, transpose in [(2, F.conv_transpose2d), (3, F.conv_transpose3d)]:
     actual = input_gradient(transpose, x.npu(), filters.npu())
     torch.testing.assert_close(actual, input_gradient(transpose, x, filters), atol=1e-4, rtol=1e-4)
 
-volume, window = torch.randn(1, 2, 3, 6, 5), {"padding": 1, "dilation": (1, 2, 1), "ceil_mode": True}
+volume = torch.randn(1, 2, 3, 6, 5)
+window = {"padding": 1, "dilation": (1, 2, 1), "ceil_mode": True}
 pooled = F.max_pool3d(volume.npu(), 3, **window)
 torch.testing.assert_close(pooled.cpu(), F.max_pool3d(volume, 3, **window))
 
