@@ -1,5 +1,6 @@
 // The types for dropout. In all of them, the probability is that of keeping an element.
 
+#include "ops/normalization/softmax.h"
 #include "ops/random/draws.h"
 #include "ops/schema/declare.h"
 
@@ -14,6 +15,13 @@ Expr dropped(const Expr& x, const Expr& keeps, const Expr& probability) {
   const Tensor scale =
       eval(where(probability == 0, 0, 1 / probability), compute_type(floating_type(x.dtype())));
   return cast(x * keeps * scale, x.dtype());
+}
+
+Expr keeps_by_byte(const Tensor& mask, const Dims& shape) {
+  const int64_t count = shape.product();
+  require(mask.numel() >= count, "mask must have a byte for each of {} elements, but has {}", count,
+          mask.numel());
+  return truth(mask.flatten().narrow(0, 0, count).reshape(shape));
 }
 
 }  // namespace
@@ -44,10 +52,24 @@ OP_TYPE(DropOutGenMaskV4, (DimsIn, shape), (NumberIn, prob), (Out, y), (Int, see
 
 OP_TYPE(DropOutDoMaskV3, (Lazy, x), (In, mask), (ScalarIn, keep_prob), (Out, y),
         (ExactFrom, keep_prob)) {
-  const int64_t count = x.shape().product();
-  require(mask.numel() >= count, "mask must have a byte for each of {} elements, but has {}", count,
-          mask.numel());
-  return dropped(x, truth(mask.flatten().narrow(0, 0, count).reshape(x.shape())), keep_prob);
+  return dropped(x, keeps_by_byte(mask, x.shape()), keep_prob);
+}
+
+/// y1 is the softmax of x1 + alpha * x2, and y2 is that after dropout.
+OP_TYPE(AxpyWithSoftmaxAndDropOutDoMask, (Lazy, x1), (Lazy, x2), (In, mask), (Out, y1), (Out, y2),
+        (Real, alpha), (Real, input_keep_prob), (DimList, axis, {-1})) {
+  const DType dtype = x1.dtype();
+  const Tensor y = softmax(eval(x1 + x2 * alpha, compute_type(dtype)), only_axis(axis));
+  return {cast(y, dtype), cast(dropped(y, keeps_by_byte(mask, y.shape), input_keep_prob), dtype)};
+}
+
+/// The gradient of that type's x2.
+OP_TYPE(DropoutWithMulsAndSoftmaxGrad, (In, y_grad), (In, mask), (In, softmax_output),
+        (Out, x_grad), (Real, input_keep_prob), (Real, alpha), (DimList, axes, {-1})) {
+  const Tensor grad =
+      eval(dropped(widened(y_grad), keeps_by_byte(mask, y_grad.shape), input_keep_prob));
+  return cast(softmax_backward(grad, widened(softmax_output), only_axis(axes)) * alpha,
+              softmax_output.dtype);
 }
 
 /// Drops whole channels.

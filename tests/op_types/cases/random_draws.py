@@ -2,7 +2,7 @@
 
 import torch
 
-from . import Judged, case, on_host, randn
+from . import Judged, case, gradients, on_host, randn
 
 SHAPE = (50, 80)
 SEEDS = {"seed": 3, "seed2": 5}
@@ -118,6 +118,26 @@ for x in (randn(3, 4), randn(3, 4, dtype=torch.float16)):
     case("DropOutDoMask", [x, mask, 0.25], kept)
     case("DropOutDoMaskV3", [x, bits_of(mask).byte(), 0.25], kept)
 case("DropOutDoMask", [x, mask * 0, 0.0], x * 0)
+
+
+def softmax_with_dropout(dtype, axis):
+    x1, x2, keeps = randn(3, 4, dtype=dtype), randn(3, 4, dtype=dtype), bits_of(mask).byte()
+    settings = {"alpha": 0.5, "input_keep_prob": 0.25}
+
+    def softmax(x2):
+        return (x1.float() + 0.5 * x2.float()).softmax(axis)
+
+    def forward(x2):
+        return (softmax(x2) * keeps[:12].view(3, 4) / 0.25).to(dtype)
+
+    y1 = softmax(x2).to(dtype)
+    y2, upstream, grad = gradients(forward, x2)
+    case("AxpyWithSoftmaxAndDropOutDoMask", [x1, x2, keeps], [y1, y2], axis=[axis], **settings)
+    case("DropoutWithMulsAndSoftmaxGrad", [upstream, keeps, y1], grad, axes=[axis], **settings)
+
+
+softmax_with_dropout(torch.float32, 0)
+softmax_with_dropout(torch.float16, -1)
 
 
 def by_channel(value, dtype):
