@@ -26,9 +26,10 @@ InputFile::InputFile(std::string path) : path_(std::move(path)) {
   if (!std::filesystem::is_regular_file(path_, error)) {
     cannot_read(path_, error ? error.message() : "it is not a regular file");
   }
-  stream_.open(path_, std::ios::binary | std::ios::ate);
+  stream_.open(path_, std::ios::binary);
   if (!stream_) cannot_read(path_, std::strerror(errno));
-  size_ = stream_.tellg();
+  size_ = static_cast<int64_t>(std::filesystem::file_size(path_, error));
+  if (error) cannot_read(path_, error.message());
 }
 
 void InputFile::read(int64_t offset, int64_t count, void* into) const {

@@ -26,7 +26,8 @@ def test_a_scaler_skips_only_the_steps_that_overflow(chip):
     body = """
 scaler = torch_npu.npu.amp.GradScaler(init_scale=1024.0)
 steps = [step(scaler, size) for size in (1.0, 1e3, 1.0, -10.0, 1e6, 1.0)]
-assert steps == [(True, 1024), (False, 512), (True, 512), (True, 512), (False, 256), (True, 256)], steps
+expected = [(True, 1024), (False, 512), (True, 512), (True, 512), (False, 256), (True, 256)]
+assert steps == expected, steps
 """
     run_torch(TRAINING + body, UNCANNY_SOC=chip)
 

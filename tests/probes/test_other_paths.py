@@ -76,3 +76,31 @@ def test_splitting_heads_stays_on_the_device_and_so_can_be_captured():
     torch.testing.assert_close([part.cpu() for part in parts], list(expected))
     """
     run_torch(body)
+
+
+def test_deformable_and_quantised_convolutions_go_through_aclop():
+    body = """
+    import torch.nn.functional as F
+    torch.manual_seed(0)
+    x, filters = torch.randn(2, 4, 6, 7, requires_grad=True), torch.randn(5, 4, 3, 3)
+    # Offsets along the width, offsets along the height, and the mask: one pixel right, halved.
+    offsets = torch.tensor([1.0, 0.0, 0.5]).repeat_interleave(9).view(27, 1, 1).repeat(2, 1, 4, 5)
+    on_card = x.detach().npu().requires_grad_()
+    y, _ = torch_npu.npu_deformable_conv2d(
+        on_card, filters.npu(), offsets.npu(), None, [3, 3], [1, 1, 1, 1], [0, 0, 0, 0]
+    )
+    expected = F.conv2d(F.pad(x, (-1, 1)), filters) / 2
+    y.square().sum().backward()
+    expected.square().sum().backward()
+    torch.testing.assert_close(y.cpu(), expected, atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(on_card.grad.cpu(), x.grad, atol=1e-3, rtol=1e-4)
+
+    x, filters = (torch.randint(-9, 9, shape) for shape in (x.shape, filters.shape))
+    scale = torch.full((5,), 0.25).view(torch.int32).long()
+    y = torch_npu.npu_quant_conv2d(
+        x.char().npu(), filters.char().npu(), scale.npu(), [1, 1], [0, 0], [1, 1],
+        output_dtype=torch.float16,
+    )
+    assert torch.equal(y.cpu(), (F.conv2d(x.float(), filters.float()) / 4).half())
+    """
+    run_torch(body)

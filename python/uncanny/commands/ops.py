@@ -34,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     choice.add_argument("--markdown", action="store_true", help="print the manual's page")
 
 
-def matches(name: str, family: str, pattern: str) -> bool:
+def matches(name: str, family: str | None, pattern: str) -> bool:
     """Case and underscores do not count, so that layer_norm finds aclnnLayerNorm."""
     wanted, name = pattern.lower().replace("_", ""), name.lower()
     return (

@@ -35,7 +35,7 @@ def read_rules() -> list[list[str]]:
 def main(arguments: argparse.Namespace) -> int:
     operators = defaultdict(list)
     for name, statement, source in read_rules():
-        if matches(name, arguments.pattern):
+        if matches(name, None, arguments.pattern):
             operators[statement, source].append(name.removeprefix(PREFIX))
     if not operators:
         raise UncannyError(f"no operator that matches {arguments.pattern!r} has a rule")

@@ -31,10 +31,10 @@ Result::Result(const Tensor& tensor) {
 }
 
 Results::Results(std::initializer_list<Result> results) : each(results) {}
-Results::Results(const Tensor& tensor) : each{tensor} {}
-Results::Results(const Expr& expression) : each{expression} {}
+Results::Results(const Tensor& tensor) { each.emplace_back(tensor); }
+Results::Results(const Expr& expression) { each.emplace_back(expression); }
 Results::Results(const Bounded& bounded) { each.emplace_back(bounded); }
-Results::Results(const Array& array) : each{array} {}
+Results::Results(const Array& array) { each.emplace_back(array); }
 Results::Results(const Tensors& tensors) : each(tensors.begin(), tensors.end()) {}
 
 Results OpCall::plan() {

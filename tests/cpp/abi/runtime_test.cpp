@@ -1,6 +1,11 @@
 // The runtime's C interface, with the mistakes that a card refuses.
+#include <unistd.h>
+
 #include <array>
 #include <cstdint>
+#include <filesystem>
+#include <fstream>
+#include <string>
 #include <thread>
 #include <vector>
 
@@ -27,7 +32,11 @@ aclrtStream new_stream() {
 
 TEST_CASE("initialising twice, or from a bad file, is refused") {
   CHECK_REFUSED(aclInit("/no/such/acl.json"), ACL_ERROR_INVALID_FILE, "/no/such/acl.json");
-  CHECK_REFUSED(aclInit("/proc/self/status"), ACL_ERROR_PARSE_FILE, "not a valid configuration");
+  const std::string damaged =
+      std::filesystem::temp_directory_path() / ("uncanny-acl-" + std::to_string(getpid()));
+  std::ofstream(damaged) << "{\"dump\": ";
+  CHECK_REFUSED(aclInit(damaged.c_str()), ACL_ERROR_PARSE_FILE, "not a valid configuration");
+  std::filesystem::remove(damaged);
   REQUIRE_OK(aclInit(nullptr));
   CHECK_REFUSED(aclInit(""), ACL_ERROR_REPEAT_INITIALIZE, "already");
   REQUIRE_OK(aclFinalize());

@@ -113,8 +113,8 @@ TEST_CASE("a malformed graph is refused with its cause") {
       {model(x + x, "x:0"), "two ops are named"},
       {model(data("x", 1, kFloat, 2), "x:0"), "indices from 0 on"},
       {model(op("a", "Neg", {"b:0"}) + op("b", "Neg", {"a:0"}), "a:0"), "depends on itself"},
-      {model(x + op("y", "Add", {"x:0"}), "y:0"), "input 1 is missing"},
-      {model(x + op("y", "ForeachExp", {}), "y:0"), "0 inputs cannot make 1 outputs"},
+      {model(x + op("y", "Add", {"x:0"}), "y:0"), "input 1 (x2) is required"},
+      {model(x + op("y", "ForeachExp", {}), "y:0"), "the call has 1 outputs, but the type gives 0"},
       {model(x + op("a", "Zig", {"x:0"}) + op("b", "Zag", {"a:0"}) + op("dead", "Zog", {}), "b:0"),
        "operator: Zag, Zig"},
   };
