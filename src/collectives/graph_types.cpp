@@ -148,7 +148,7 @@ class NamedGroup {
   static constexpr int64_t kMostElements = int64_t{1} << 48;
 
   template <class MakeTask>
-  void add_call(const Tensor& from, const Tensor& to, MakeTask make_task) const {
+  void add_call(const Tensor& from, const Tensor& to, const MakeTask& make_task) const {
     // A step whose results are all empty is dropped, but the other ranks expect this one.
     const bool writes = to.defined() && to.numel() > 0;
     step({from, to}, writes ? Tensors{to} : Tensors{}, [=, *this](const Frame& frame) {

@@ -13,7 +13,16 @@ from .test_vision_models import without_randomness
 STEPS = 3
 
 
+def keep_off_the_corner(module, inputs):
+    """On its aclop path, torch_npu overwrites Hardswish's gradient with 1 wherever the input is
+    exactly 3, whatever the gradient from above. It does so for a card too."""
+    return inputs[0] + (inputs[0] == 3).to(inputs[0].dtype) / 256
+
+
 def image_task(model):
+    for module in model.modules():
+        if isinstance(module, nn.Hardswish):
+            module.register_forward_pre_hook(keep_off_the_corner)
     inputs = {"images": torch.randn(8, 3, 64, 64), "labels": torch.randint(10, (8,))}
     return model, inputs, lambda m, images, labels: nn.functional.cross_entropy(m(images), labels)
 

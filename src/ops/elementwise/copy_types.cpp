@@ -12,7 +12,7 @@ Tensor filled(const TensorType& type, const Scalar& value) {
   return full({}, value, type.dtype).expand(type.shape);
 }
 
-const Dims& checked_shape(const Dims& shape) {
+Dims checked_shape(const Dims& shape) {
   for (const int64_t length : shape)
     require(length >= 0, "the shape {} has a negative length", shape);
   return shape;

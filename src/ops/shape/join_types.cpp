@@ -8,7 +8,7 @@
 namespace uncanny::ops {
 namespace {
 
-const Tensors& all_given(const Tensors& pieces) {
+Tensors all_given(const Tensors& pieces) {
   require(!pieces.empty() && std::ranges::all_of(pieces, &Tensor::defined),
           "x must have at least one tensor, and none left out");
   return pieces;
