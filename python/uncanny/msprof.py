@@ -45,6 +45,8 @@ def export(output: Path) -> None:
         # It starts reading when it sees a table, so those come last.
         for path in sorted((folder / COLLECTED).glob("*"), key=lambda path: path.suffix == ".csv"):
             shutil.copy(path, folder / PUBLISHED)
+    # It polls for the tables, and gives up on the whole trace if we exit before it has seen them.
+    time.sleep(1)
 
 
 def make_parser() -> argparse.ArgumentParser:

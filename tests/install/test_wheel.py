@@ -80,7 +80,7 @@ def test_binaries_need_only_glibc_2_28_and_each_other(tree):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("route", ["folder", "git"])
-def test_pip_builds_it_from_source(route, tmp_path):
+def test_pip_builds_it_from_source(route, tmp_path, monkeypatch):
     if not shutil.which("git") or not (ROOT / ".git").exists():
         pytest.skip("needs a git checkout")
     run("git", "clone", "--quiet", ROOT, tmp_path / "source")

@@ -160,6 +160,7 @@ def test_an_update_takes_effect_under_other_settings(order, settings):
 def test_a_replay_whose_update_never_comes_holds_up_neither_ctrl_c_nor_the_exit():
     stuck = """
 import os, signal, threading
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
 graph.replay()
 threading.Timer(3, os.kill, (os.getpid(), signal.SIGINT)).start()
 try:

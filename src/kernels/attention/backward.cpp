@@ -70,10 +70,21 @@ class GroupGradient {
     stage(output_gradient, output_gradients_);
     stage(output, outputs);
     query_gradients_.clear(rows_.end);
-    for (int64_t row = 0; row < rows_.end; ++row) {
-      expected_[row] = 0;
-      multiply_thin({1, 1, outputs.width(), outputs.at(row), 0,
-                     output_gradients_.from(row).transposed(), &expected_[row], 0});
+    // These are summed just as the slopes are, so that for a row with one certain key the two
+    // cancel exactly. That takes the diagonal of a small product.
+    const Scratch<float> panels(packed_right_size(outputs.width(), kMostLanes));
+    const Rows products(kMostLanes, kMostLanes);
+    for (int64_t row = 0; row < rows_.end; row += kMostLanes) {
+      const int64_t count = std::min(kMostLanes, rows_.end - row);
+      multiply({.rows = count,
+                .columns = round_up(count, vector_lanes()),
+                .depth = outputs.width(),
+                .left = output_gradients_.from(row),
+                .right = pack_right(outputs.from(row).transposed(), outputs.width(), count,
+                                    panels.data()),
+                .sums = products.at(0),
+                .sums_stride = products.stride()});
+      for (int64_t i = 0; i < count; ++i) expected_[row + i] = products.at(i)[i];
     }
   }
 
