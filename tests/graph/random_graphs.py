@@ -17,16 +17,19 @@ class RandomGraph:
         self.has_odd_values = self.chance(0.35)
         self.odd_values = [0, math.nan, math.inf, -math.inf]
         self.is_dynamic = self.chance(0.3)
+        self.result = self.node("Identity", self.build())
+        # No types are inferred in a branch, so fusion cannot rely on them there.
+        self.is_in_branch = seed % 6 == 0
+        if self.is_in_branch:
+            self.inputs["chooser"] = np.ones(1, "float32")
+
+    def build(self):
         x = self.input([self.length() for _ in range(self.pick(1, 2, 3, 3, 4, 4))])
         for _ in range(self.pick(1, 1, 2, 3)):
             x = self.pick(*PATTERNS)(self, x)
             if math.prod(self.shapes[x]) not in range(1, 3000) or len(self.shapes[x]) > 4:
                 break
-        self.result = self.node("Identity", x)
-        # No types are inferred in a branch, so fusion cannot rely on them there.
-        self.is_in_branch = seed % 6 == 0
-        if self.is_in_branch:
-            self.inputs["chooser"] = np.ones(1, "float32")
+        return x
 
     def model(self):
         def port(name, shape=None):

@@ -23,6 +23,32 @@ def test_square_factorisations():
         check(torch.linalg.cholesky, a @ a.mT, upper=upper)
 
 
+@quick
+@given(side=st.integers(1, 160), seed=st.integers(0, 99))
+def test_matrices_of_several_panels(side, seed):
+    """Their rows are shuffled, so that elimination must swap them."""
+    order = torch.randperm(side, generator=torch.Generator().manual_seed(seed))
+    a = sample(side, side, dtype=torch.float64, seed=seed) / side + torch.eye(side)
+    check(torch.inverse, a[order].float())
+    check(torch.linalg.cholesky, (a @ a.T).float())
+
+
+@pytest.mark.parametrize("side", [3, 60])
+def test_a_repeated_row_makes_a_matrix_singular(side):
+    a = sample(side, side)
+    a[-1] = a[0]
+    with pytest.raises(RuntimeError, match="singular"):
+        torch.inverse(a.npu()).cpu()
+
+
+@quick
+@given(rows=st.integers(3, 130), others=st.integers(8, 140), depth=st.sampled_from([1, 7, 300]))
+def test_distances_between_close_rows_keep_their_digits(rows, others, depth):
+    a, b = sample(2, rows, depth) + 100, sample(others, depth, seed=1) + 100
+    for p in (1.0, 2.0):
+        check(torch.cdist, a, b, p, compute_mode="donot_use_mm_for_euclid_dist")
+
+
 def test_complex_matrices_are_refused():
     with pytest.raises(RuntimeError, match="self not implemented for DT_COMPLEX64"):
         torch.linalg.qr(sample(3, 3, dtype=torch.complex64).npu())

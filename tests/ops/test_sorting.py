@@ -106,3 +106,24 @@ def test_histograms():
 def test_a_bad_k_is_refused():
     with pytest.raises(RuntimeError, match=r"k must be in \[1, 4\], but is 5"):
         sample(4).npu().kthvalue(5)
+
+
+@pytest.mark.parametrize("largest", [False, True])
+@pytest.mark.parametrize("k", [1, 7, 100])
+def test_the_few_extremes_of_long_lines_come_as_a_stable_sort_has_them(k, largest):
+    lines = (sample(6, 5000) * 4).round()
+    lines[1], lines[2] = lines[1].sort().values, lines[2].sort(descending=True).values
+    lines[3, ::50], lines[4, :4990], lines[5] = torch.nan, torch.nan, 0
+    expected = lines.sort(stable=True, descending=largest).indices[:, :k]
+    assert torch.equal(lines.npu().topk(k, largest=largest).indices.cpu(), expected)
+    extreme = torch.argmax if largest else torch.argmin
+    assert torch.equal(extreme(lines.npu(), 1).cpu(), extreme(lines, 1))
+
+
+@pytest.mark.parametrize("spread", [2, 3000])
+def test_unique_of_many_values(spread):
+    values = (sample(20_000) * spread).round()
+    for x in (values, values.long() << 40):
+        found = torch.unique(x.npu(), return_inverse=True, return_counts=True)
+        expected = torch.unique(x, return_inverse=True, return_counts=True)
+        assert all(torch.equal(ours.cpu(), theirs) for ours, theirs in zip(found, expected))

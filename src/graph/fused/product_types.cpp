@@ -2,6 +2,7 @@
 
 #include "graph/fused/algorithms.h"
 #include "graph/fused/epilogue.h"
+#include "graph/fused/layout.h"
 #include "graph/fused/window.h"
 #include "ops/matmul/matmul.h"
 #include "ops/schema/declare.h"
@@ -30,14 +31,16 @@ Tensor transposed_if(bool transposes, const Tensor& x) {
 }  // namespace
 
 /// activation(convolution + bias + residual), with the attributes of ONNX's Conv.
-OP_TYPE(FusedConvolution, (In, x), (In, filter), (Maybe<In>, bias), (Maybe<In>, residual), (Out, y),
-        (DimList, strides, {}), (DimList, dilations, {}), (DimList, pads, {}),
+OP_TYPE(FusedConvolution, (Lazy, x), (In, filter), (Maybe<In>, bias), (Maybe<In>, residual),
+        (Out, y), (DimList, strides, {}), (DimList, dilations, {}), (DimList, pads, {}),
         (Choice, auto_pad, kAutoPads), (Int, group, 1), (Ignored<IntList>, kernel_shape),
         (Choice, activation, kActivations), (Real, activation_low, 0), (Real, activation_high, 0),
-        (Real, activation_slope, 0), (Text, _algorithm, ""), (Cube), (ExactFrom, bias),
-        (Like, Convolution, "input weight")) {
+        (Real, activation_slope, 0), (Text, _algorithm, ""), (Text, _layout, ""),
+        (IntList, _place, {}), (Cube), (ExactFrom, bias), (Like, Convolution, "input weight")) {
   ConvolutionOptions options = WindowAttributes{strides, dilations, pads, auto_pad}.convolution(
-      x.shape, filter.shape, group);
+      x.shape(), filter.shape, group);
+  options.channels_last = _layout == kChannelsLast;
+  options.place = Place::from_list(_place);
   for (const Algorithm& algorithm : kAlgorithms) {
     if (_algorithm == algorithm.name) options.winograd_side = algorithm.winograd_side;
   }
@@ -45,12 +48,35 @@ OP_TYPE(FusedConvolution, (In, x), (In, filter), (Maybe<In>, bias), (Maybe<In>, 
       .bias = bias,
       .residual = residual,
       .activation = activation_of(activation, activation_low, activation_high, activation_slope)};
-  if (broadcasts_to(residual, convolution_shape(x.shape, filter.shape, options))) {
+  if (broadcasts_to(residual, convolution_shape(x.shape(), filter.shape, options))) {
     return convolution(x, filter, options, epilogue);
   }
   const Tensor sums = convolution(x, filter, options, {.bias = bias});
   epilogue.bias = {};
   return cast(apply_epilogue(epilogue, sums), sums.dtype);
+}
+
+/// A 1 x 1 convolution and then a depthwise one, each with a bias and an activation.
+OP_TYPE(ExpandedDepthwise, (In, x), (In, expansion_filter), (In, filter),
+        (Maybe<In>, expansion_bias), (Maybe<In>, bias), (Out, y), (DimList, strides, {}),
+        (DimList, dilations, {}), (DimList, pads, {}), (Choice, auto_pad, kAutoPads),
+        (Choice, expansion_activation, kActivations), (Real, expansion_activation_low, 0),
+        (Real, expansion_activation_high, 0), (Real, expansion_activation_slope, 0),
+        (Choice, activation, kActivations), (Real, activation_low, 0), (Real, activation_high, 0),
+        (Real, activation_slope, 0), (Text, _layout, ""), (Cube), (ExactFrom, expansion_bias),
+        (Like, Convolution, "input weight")) {
+  const Dims expanded = convolution_shape(x.shape, expansion_filter.shape, {});
+  ConvolutionOptions options = WindowAttributes{strides, dilations, pads, auto_pad}.convolution(
+      expanded, filter.shape, expanded[1]);
+  options.channels_last = _layout == kChannelsLast;
+  return expanded_convolution(
+      x, expansion_filter,
+      {.bias = expansion_bias,
+       .activation = activation_of(expansion_activation, expansion_activation_low,
+                                   expansion_activation_high, expansion_activation_slope)},
+      filter, options,
+      {.bias = bias,
+       .activation = activation_of(activation, activation_low, activation_high, activation_slope)});
 }
 
 /// activation(alpha * x1 x2 + beta * bias + residual). With `no_batches`, x2 must be a matrix.

@@ -22,6 +22,7 @@ class Canonicaliser {
       if (node.type.starts_with("MatMul") || node.type.starts_with("BatchMatMul")) product(node);
       // Inference has checked the ranks by now.
       if (node.type == "FusedProduct") node.attributes.erase("no_batches");
+      if (node.type == "Concat" || node.type == "ConcatV2") concatenation(node);
       if (node.type == "OnnxSoftmax") softmax(node);
       if (node.type == "LayerNormV4") layer_norm(node);
       if (node.type == "BatchNormV3") batch_norm(node);
@@ -109,6 +110,15 @@ class Canonicaliser {
     become(node, "FusedProduct");
     if (first) node.attributes.set_integer("transpose_x1", 1);
     if (second) node.attributes.set_integer("transpose_x2", 1);
+  }
+
+  void concatenation(Node& node) const {
+    if (node.inputs.size() < 2) return;
+    const auto position = node.type == "Concat" ? node.inputs.begin() : node.inputs.end() - 1;
+    const Array* axis = graph_.constant(*position);
+    if (axis == nullptr || axis->numel() != 1 || !is_integer(axis->dtype)) return;
+    node.inputs.erase(position);
+    become(node, "ConcatD", {Attribute::of_integer("concat_dim", axis->item().integer())});
   }
 
   void layer_norm(Node& node) const {

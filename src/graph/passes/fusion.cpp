@@ -6,8 +6,15 @@
 namespace uncanny::graph {
 namespace {
 
-/// Patterns come before epilogues, which would take nodes from them.
-std::array<FusionPasses, 2> rounds() { return {pattern_passes(), epilogue_passes()}; }
+/// Patterns come before epilogues, which would take nodes from them, and chains join finished
+/// nodes.
+std::array<FusionPasses, 3> rounds() {
+  return {pattern_passes(), epilogue_passes(), chain_passes()};
+}
+
+// These join no nodes, but users and aoe switch them off as they do the others.
+constexpr std::string_view kLayoutPass = "ChannelsLastPass";
+constexpr std::string_view kPlacePass = "ConcatInPlacePass";
 
 }  // namespace
 
@@ -28,6 +35,7 @@ std::vector<std::string_view> fusion_passes() {
   for (const FusionPasses round : rounds()) {
     for (const FusionPass& pass : round) names.push_back(pass.name);
   }
+  names.insert(names.end(), {kLayoutPass, kPlacePass});
   return names;
 }
 
@@ -42,6 +50,14 @@ std::vector<Fusion> fuse(Graph& graph, FoldingBudget& budget,
         fusions.push_back({pass.name, node.name, rewriter.origins(node)});
       }
     }
+  }
+  const auto note = [&](std::string_view pass, const std::vector<Node*>& nodes) {
+    for (const Node* node : nodes) fusions.push_back({pass, node->name, rewriter.origins(*node)});
+  };
+  if (is_enabled(kLayoutPass)) {
+    const Layouts layouts = choose_layouts(graph);
+    note(kLayoutPass, layouts.convolutions);
+    if (is_enabled(kPlacePass)) note(kPlacePass, place_joins(graph, layouts.has_channels_last));
   }
   rewriter.finish();
   for_each_subgraph(graph, [&](Graph& subgraph) {

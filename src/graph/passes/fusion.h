@@ -20,6 +20,18 @@ using FusionPasses = std::span<const FusionPass>;
 
 FusionPasses pattern_passes();
 FusionPasses epilogue_passes();
+FusionPasses chain_passes();
+
+// These two look at the whole graph. They pass over nodes that have been removed.
+
+struct Layouts {
+  std::vector<Node*> convolutions;      ///< Those that were given the hint for channels last.
+  std::vector<bool> has_channels_last;  ///< By value, as far as that can be foreseen.
+};
+Layouts choose_layouts(Graph& graph);
+
+/// Returns the concatenations that it has given places.
+std::vector<Node*> place_joins(Graph& graph, const std::vector<bool>& has_channels_last);
 
 /// A copy of a node without its outputs, to give more work and pass to `Rewriter::replace`.
 Node extended(const Node& node);

@@ -5,6 +5,7 @@
 
 #include "graph/ir/errors.h"
 #include "graph/run/node_call.h"
+#include "ops/core/layout.h"
 
 namespace uncanny::graph {
 namespace {
@@ -130,7 +131,7 @@ ops::Tensor Tracer::tensor(ValueId value) {
   if (traced.tensor.defined()) return traced.tensor;
   const std::string& name = graph_.values[value].name;
   if (traced.lazy) {
-    traced.tensor = eval(*std::exchange(traced.lazy, std::nullopt));
+    traced.tensor = eval_in_layout(*std::exchange(traced.lazy, std::nullopt), traced.type.dtype);
   } else if (traced.known) {
     traced.tensor = bound_.bind(name, traced.known);
   } else {
@@ -145,7 +146,7 @@ ops::Tensor Tracer::narrowed(ValueId value) {
   if (!traced.narrowed.defined()) {
     traced.narrowed = traced.known ? bound_.bind(graph_.values[value].name,
                                                  saturated(traced.known, precision_.narrow))
-                                   : eval(expr(value), precision_.narrow);
+                                   : eval_in_layout(expr(value), precision_.narrow);
   }
   return traced.narrowed;
 }
@@ -168,7 +169,7 @@ void Tracer::define(ValueId value, const ops::Expr& expr) {
     traced.lazy = expr;
     traced.chain = chain_ + 1;
   } else {
-    traced.tensor = eval(expr);
+    traced.tensor = eval_in_layout(expr, expr.dtype());
   }
   traced_[value] = traced;
 }

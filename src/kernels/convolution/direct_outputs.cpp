@@ -14,18 +14,19 @@ template <class Word>
 void gather_windows(const Convolution& shape, const WinogradBlock& block,
                     std::span<const int64_t> places, const void* input, void* windows) {
   const auto& [depth, height, width] = shape.axes;
-  const int64_t plane = shape.input_size();
+  const ImageStrides strides = shape.input_strides();
   auto* window = static_cast<Word*>(windows);
   for (const int64_t place : places) {
     const Dims at = unravel(place, {block.images, block.rows, block.columns});
     const Word* image =
-        static_cast<const Word*>(input) + (block.first_image + at[0]) * shape.in_channels * plane;
+        static_cast<const Word*>(input) + (block.first_image + at[0]) * strides.image;
     for (int64_t tap = 0; tap < 9; ++tap) {
       const int64_t y = block.y + at[1] + tap / 3 - height.padding;
       const int64_t x = block.x + at[2] + tap % 3 - width.padding;
       const bool inside = y >= 0 && y < height.input && x >= 0 && x < width.input;
       for (int64_t channel = 0; channel < shape.in_channels; ++channel) {
-        window[9 * channel + tap] = inside ? image[channel * plane + y * width.input + x] : 0;
+        window[9 * channel + tap] =
+            inside ? image[channel * strides.channel + y * strides.row + x * strides.column] : 0;
       }
     }
     window += 9 * shape.in_channels;
@@ -67,13 +68,12 @@ DirectOutputs::DirectOutputs(const Convolution& shape, const WinogradBlock& bloc
   }
 }
 
-void DirectOutputs::overwrite(int64_t image, int64_t filter, int64_t filters, float* planes,
-                              int64_t stride) const {
+void DirectOutputs::overwrite(int64_t image, int64_t filter, int64_t filters, float* pixels) const {
   const int64_t count = std::ssize(places_);
   const int64_t first = std::ranges::lower_bound(places_, image * area_) - places_.begin();
   for (int64_t i = first; i < count && places_[i] < (image + 1) * area_; ++i) {
     for (int64_t row = 0; row < filters; ++row) {
-      planes[row * stride + places_[i] - image * area_] =
+      pixels[(places_[i] - image * area_) * kMostLanes + row] =
           sums_[(filter - first_filter_ + row) * count + i];
     }
   }

@@ -17,9 +17,8 @@ class DirectOutputs {
   DirectOutputs(const Convolution& shape, const WinogradBlock& block, Ints places,
                 const void* input, const void* weights, int64_t first_filter, int64_t end_filter);
 
-  /// Writes them over one image's sums, which are a plane for each filter from `filter` on.
-  void overwrite(int64_t image, int64_t filter, int64_t filters, float* planes,
-                 int64_t stride) const;
+  /// Writes them over one image's sums, which are `kMostLanes` for each pixel, from `filter` on.
+  void overwrite(int64_t image, int64_t filter, int64_t filters, float* pixels) const;
 
  private:
   Ints places_;

@@ -1,6 +1,7 @@
 #include "kernels/convolution/winograd.h"
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "base/parallel.h"
@@ -81,24 +82,24 @@ class Winograd {
         side_(winograd_side(shape)),
         points_(points_for(side_)),
         panel_(panel_filters()),
-        blocks_(shape, side_, tiles_per_block(shape, side_)) {}
+        boxes_(shape, side_, tiles_per_block(shape, side_)) {}
 
   /// With too few blocks for the threads, several take the same block and different filters. Each
   /// transforms the inputs again, which is quicker than fetching them from another core's cache.
   void run() const {
     const int64_t panels = ceil_div(shape_.out_channels, panel_);
-    const int64_t blocks = blocks_.count();
+    const int64_t blocks = boxes_.count();
     const int64_t parts = blocks >= 3 * thread_count() ? 1 : even_parts(blocks, panels);
     parallel_each(blocks * parts, [&](int64_t task) {
-      const WinogradBlock block = blocks_[task % blocks];
+      const WinogradBlock block{boxes_[task % blocks], side_};
       const WinogradPatch inputs = block.patch(padded_stride(shape_.in_channels));
       const Scratch<float> points(points_ * inputs.point_stride);
-      blocks_.load_inputs(block, input_, inputs, points.data());
+      Ints unsafe = guard_.unsafe_outputs(shape_, block, input_);
+      load_inputs(shape_, block, input_, inputs, points.data());
       const int64_t part = task / blocks;
       const int64_t first = panels * part / parts;
       const int64_t end = panels * (part + 1) / parts;
-      const DirectOutputs direct(shape_, block, guard_.unsafe_outputs(shape_, block, input_),
-                                 input_, weights_, first * panel_,
+      const DirectOutputs direct(shape_, block, std::move(unsafe), input_, weights_, first * panel_,
                                  std::min(end * panel_, shape_.out_channels));
       for (int64_t panel = first; panel < end; ++panel) {
         run_panel(block, panel, inputs, points.data(), direct);
@@ -132,26 +133,45 @@ class Winograd {
                      const WinogradPatch& patch, const float* sums,
                      const DirectOutputs& direct) const {
     const int64_t area = block.rows * block.columns;
-    const int64_t stride = padded_stride(area);
-    const Scratch<float> pixels(2 * stride * kMostLanes);
-    float* planes = pixels.data() + stride * kMostLanes;
-    const int64_t width = shape_.axes[2].output;
-    const int64_t length = block.columns == width ? area : block.columns;
-    const int64_t size = shape_.output_size();
+    const Scratch<float> pixels(area * kMostLanes);
     for (int64_t image = 0; image < block.images; ++image) {
       for (int64_t filter = 0; filter < filters; filter += kMostLanes) {
         const int64_t count = std::min(kMostLanes, filters - filter);
         transform_outputs(patch, sums + image * block.tiles_per_image() * panel_ + filter,
                           pixels.data());
-        widen(float_rows(pixels.data(), kMostLanes).transposed(), count, area, planes, stride);
-        direct.overwrite(image, first + filter, count, planes, stride);
-        const int64_t plane = (block.first_image + image) * shape_.out_channels + first + filter;
-        for (int64_t row = 0; row * length < area; ++row) {
-          const int64_t offset = plane * size + (block.y + row) * width + block.x;
-          finish({planes + row * length, stride, count, length, offset, size, first + filter},
-                 output_);
-        }
+        direct.overwrite(image, first + filter, count, pixels.data());
+        store_pixels(block, block.first_image + image, first + filter, count, pixels.data());
       }
+    }
+  }
+
+  /// `pixels` are one image's part of the block, `kMostLanes` apart.
+  void store_pixels(const Box& box, int64_t image, int64_t filter, int64_t filters,
+                    const float* pixels) const {
+    const int64_t area = box.rows * box.columns;
+    const int64_t width = shape_.axes[2].output;
+    const int64_t length = box.columns == width ? area : box.columns;
+    const int64_t channels = shape_.out_channels;
+    if (shape_.channels_last) {
+      for (int64_t row = 0; row * length < area; ++row) {
+        finish({.sums = pixels + row * length * kMostLanes,
+                .sums_stride = kMostLanes,
+                .rows = length,
+                .columns = filters,
+                .offset = shape_.output_offset(image, box.y + row, box.x) + filter,
+                .stride = shape_.pixel_stride(),
+                .first_column_bias = filter},
+               output_);
+      }
+      return;
+    }
+    const int64_t stride = padded_stride(area);
+    const Scratch<float> planes(stride * kMostLanes);
+    widen(float_rows(pixels, kMostLanes).transposed(), filters, area, planes.data(), stride);
+    const int64_t size = shape_.output_size();
+    for (int64_t row = 0; row * length < area; ++row) {
+      const int64_t offset = (image * channels + filter) * size + (box.y + row) * width + box.x;
+      finish({&planes[row * length], stride, filters, length, offset, size, filter}, output_);
     }
   }
 
@@ -164,7 +184,7 @@ class Winograd {
   int64_t side_;
   int64_t points_;
   int64_t panel_;
-  WinogradBlocks blocks_;
+  Boxes boxes_;
 };
 
 }  // namespace
@@ -179,12 +199,12 @@ int64_t winograd_side(const Convolution& convolution) {
   return best;
 }
 
-int64_t prepared_weights_size(const Convolution& convolution) {
-  if (winograd_side(convolution) == 0) return 0;
+int64_t winograd_weights_size(const Convolution& convolution) {
   return transformed_size(convolution) + WinogradGuard::size_for(convolution);
 }
 
-void prepare_weights(const Convolution& convolution, const void* weights, float* prepared) {
+void prepare_winograd_weights(const Convolution& convolution, const void* weights,
+                              float* prepared) {
   constexpr int64_t kChannels = 16;
   const int64_t side = winograd_side(convolution);
   const int64_t width = panel_filters();

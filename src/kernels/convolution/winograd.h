@@ -15,7 +15,11 @@ namespace uncanny::kernels {
 /// The side of the tile that suits this convolution: 2 or 4, or 0 if the direct way is better.
 int64_t winograd_side(const Convolution& convolution);
 
-/// Whether the weights that `prepare_weights` was given allow the method: see winograd_guard.h.
+int64_t winograd_weights_size(const Convolution& convolution);
+
+void prepare_winograd_weights(const Convolution& convolution, const void* weights, float* prepared);
+
+/// Whether the weights that were prepared allow the method: see winograd_guard.h.
 bool weights_suit_winograd(const Convolution& convolution, const float* prepared);
 
 void convolve_winograd(const Convolution& convolution, const void* input, const void* weights,

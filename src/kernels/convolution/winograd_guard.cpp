@@ -94,13 +94,13 @@ Ints WinogradGuard::unsafe_outputs(const Convolution& shape, const WinogradBlock
   const int64_t pitch = area.pitch;
   const Scratch<float> magnitudes(area.rows * pitch);
   std::fill_n(magnitudes.data(), area.rows * pitch, 0.0F);
-  const Matrix planes{input, shape.dtype, shape.input_size(), 1};
   const auto larger = [](float a, float b) { return std::max(a, b); };
   Ints unsafe;
   for (int64_t image = 0; image < block.images; ++image) {
+    const Matrix pixels = shape.pixels_of(input, block.first_image + image);
     for (int64_t y = area.first_y; y < area.end_y; ++y) {
-      sum_magnitudes(planes.from((block.first_image + image) * shape.in_channels, area.source(y)),
-                     shape.in_channels, area.count, scales_, &magnitudes[area.target(y)]);
+      sum_magnitudes(area.source(pixels, y), area.count, shape.in_channels, scales_,
+                     &magnitudes[area.target(y)]);
     }
     for (int64_t top = 0; top < block.rows; top += block.side) {
       for (int64_t left = 0; left < block.columns; left += block.side) {

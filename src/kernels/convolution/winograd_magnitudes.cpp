@@ -44,13 +44,31 @@ void target_add_to_figures(const float* taps, int64_t channels, int64_t width,
   }
 }
 
-void target_sum_magnitudes(const Matrix& pixels, int64_t channels, int64_t count,
+/// For channels that lie side by side.
+template <class T>
+HWY_INLINE float magnitude_of(const T* pixel, int64_t channels, const float* scales) {
+  Floats sum = splat(0);
+  for_each_vector(channels, [&](int64_t i, int64_t lanes) HWY_ATTR {
+    sum = hn::MulAdd(hn::Abs(load_lanes(pixel + i, lanes)), load_lanes(scales + i, lanes), sum);
+  });
+  const float total = hn::ReduceSum(kFloats, sum);
+  return __builtin_isnan(total) ? Activation::kNoBound : total;
+}
+
+void target_sum_magnitudes(const Matrix& pixels, int64_t count, int64_t channels,
                            const float* scales, float* target) {
   visit_storage(pixels.dtype, [&]<class T>(T /*type*/) {
+    if (pixels.column_stride == 1) {
+      for (int64_t i = 0; i < count; ++i) {
+        target[i] = magnitude_of(static_cast<const T*>(pixels.data) + i * pixels.row_stride,
+                                 channels, scales);
+      }
+      return;
+    }
     for_each_vector(count, [&](int64_t i, int64_t lanes) {
       const T* first = static_cast<const T*>(pixels.data) + i;
       const auto plus_channel = [&](Floats sum, int64_t channel) {
-        const Floats values = load_lanes(first + channel * pixels.row_stride, lanes);
+        const Floats values = load_lanes(first + channel * pixels.column_stride, lanes);
         return hn::MulAdd(hn::Abs(values), splat(scales[channel]), sum);
       };
       Floats even = splat(0);
@@ -80,9 +98,9 @@ void add_to_figures(const float* taps, int64_t channels, int64_t width, FilterFi
   HWY_DYNAMIC_DISPATCH(target_add_to_figures)(taps, channels, width, figures, channel_totals);
 }
 
-void sum_magnitudes(const Matrix& pixels, int64_t channels, int64_t count, const float* scales,
+void sum_magnitudes(const Matrix& pixels, int64_t count, int64_t channels, const float* scales,
                     float* target) {
-  HWY_DYNAMIC_DISPATCH(target_sum_magnitudes)(pixels, channels, count, scales, target);
+  HWY_DYNAMIC_DISPATCH(target_sum_magnitudes)(pixels, count, channels, scales, target);
 }
 
 }  // namespace uncanny::kernels

@@ -25,8 +25,9 @@ struct FilterFigures {
 void add_to_figures(const float* taps, int64_t channels, int64_t width, FilterFigures& figures,
                     float* channel_totals);
 
-/// target[i] = the sum over c of scales[c] * |pixels[c, i]|, or infinity if that is NaN.
-void sum_magnitudes(const Matrix& pixels, int64_t channels, int64_t count, const float* scales,
+/// target[i] = the sum over c of scales[c] * |pixels[i, c]|, or infinity if that is NaN. One of
+/// the strides is 1.
+void sum_magnitudes(const Matrix& pixels, int64_t count, int64_t channels, const float* scales,
                     float* target);
 
 }  // namespace uncanny::kernels

@@ -78,6 +78,10 @@ void move_row(const void* source, int64_t source_stride, void* target, int64_t t
       std::memcpy(to, from, count * kSize);
       return;
     }
+    if (source_stride == -1 && kSize == sizeof(uint32_t)) {
+      reverse_words(from, to, count);
+      return;
+    }
     if (source_stride == 0 && kSize == 1) {
       std::memset(to, *from, count);
       return;

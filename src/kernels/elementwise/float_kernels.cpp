@@ -144,12 +144,33 @@ const FloatKernels* target_float_kernels() {
   return &kKernels;
 }
 
+/// Between float and double.
+template <class From, class To>
+void convert_precision(const void* source, int64_t /*stride*/, void* target, int64_t /*stride*/,
+                       int64_t count) {
+  const hn::ScalableTag<double> doubles;
+  const hn::Rebind<float, decltype(doubles)> floats;
+  const auto* from = static_cast<const From*>(source);
+  auto* to = static_cast<To*>(target);
+  int64_t i = 0;
+  for (constexpr int64_t kStep = hn::MaxLanes(doubles); i + kStep <= count; i += kStep) {
+    if constexpr (std::is_same_v<To, double>) {
+      hn::StoreU(hn::PromoteTo(doubles, hn::LoadU(floats, from + i)), doubles, to + i);
+    } else {
+      hn::StoreU(hn::DemoteTo(floats, hn::LoadU(doubles, from + i)), floats, to + i);
+    }
+  }
+  for (; i < count; ++i) to[i] = static_cast<To>(from[i]);
+}
+
 CopyKernel target_dense_copy_kernel(DType from, DType to) {
   if (to == DType::Float32) {
+    if (from == DType::Float64) return convert_precision<double, float>;
     if (from == DType::Float16) return convert_floats<Half, float>;
     if (from == DType::BFloat16) return convert_floats<BFloat16, float>;
     if (from == DType::Bool) return widen_bools;
   } else if (from == DType::Float32) {
+    if (to == DType::Float64) return convert_precision<float, double>;
     if (to == DType::Float16) return convert_floats<float, Half>;
     if (to == DType::BFloat16) return convert_floats<float, BFloat16>;
     if (to == DType::Bool) return narrow_to_bools;
@@ -163,6 +184,17 @@ void target_fill_words(uint32_t pattern, void* target, int64_t count) {
   int64_t i = 0;
   for (; i + kLanes <= count; i += kLanes) hn::StoreU(hn::Set(tag, pattern), tag, words + i);
   hn::StoreN(hn::Set(tag, pattern), tag, words + i, count - i);
+}
+
+void target_reverse_words(const void* last, void* target, int64_t count) {
+  const hn::RebindToUnsigned<FloatTag> tag;
+  const auto* from = static_cast<const uint32_t*>(last);
+  auto* to = static_cast<uint32_t*>(target);
+  int64_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) {
+    hn::StoreU(hn::Reverse(tag, hn::LoadU(tag, from - i - (kLanes - 1))), tag, to + i);
+  }
+  for (; i < count; ++i) to[i] = from[-i];
 }
 
 void target_stream_bytes(const void* source, void* target, int64_t count) {
@@ -189,6 +221,7 @@ HWY_EXPORT(target_float_kernels);
 HWY_EXPORT(target_dense_copy_kernel);
 HWY_EXPORT(target_stream_bytes);
 HWY_EXPORT(target_fill_words);
+HWY_EXPORT(target_reverse_words);
 
 const FloatKernels& float_kernels() { return *HWY_DYNAMIC_DISPATCH(target_float_kernels)(); }
 
@@ -204,6 +237,10 @@ void end_streaming() { hwy::FlushStream(); }
 
 void fill_words(uint32_t pattern, void* target, int64_t count) {
   HWY_DYNAMIC_DISPATCH(target_fill_words)(pattern, target, count);
+}
+
+void reverse_words(const void* last, void* target, int64_t count) {
+  HWY_DYNAMIC_DISPATCH(target_reverse_words)(last, target, count);
 }
 
 }  // namespace uncanny::kernels

@@ -41,4 +41,7 @@ void end_streaming();
 /// Writes a four-byte pattern `count` times.
 void fill_words(uint32_t pattern, void* target, int64_t count);
 
+/// Copies `count` four-byte words, going backward from `last`.
+void reverse_words(const void* last, void* target, int64_t count);
+
 }  // namespace uncanny::kernels

@@ -97,6 +97,7 @@ const TranscendentalKernels* target_transcendental_kernels() {
       .expm1 = unary<expm1>,
       .log1p = unary<log1p>,
       .erfinv = unary<erfinv>,
+      .hardswish = unary<hardswish>,
       .gelu_slope = unary<gelu_slope>,
       .gelu_tanh_slope = unary<gelu_tanh_slope>,
       .silu_slope = unary<silu_slope>,

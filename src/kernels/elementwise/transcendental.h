@@ -6,7 +6,7 @@
 namespace uncanny::kernels {
 
 struct TranscendentalKernels {
-  BlockKernel sin, cos, atan, expm1, log1p, erfinv;
+  BlockKernel sin, cos, atan, expm1, log1p, erfinv, hardswish;
   BlockKernel gelu_slope, gelu_tanh_slope, silu_slope;  ///< Derivatives.
 };
 

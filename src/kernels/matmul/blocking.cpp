@@ -1,7 +1,5 @@
 #include "kernels/matmul/blocking.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <numeric>
 
@@ -10,13 +8,6 @@
 #include "kernels/matmul/widen.h"
 
 namespace uncanny::kernels {
-
-int64_t cache_block_floats() {
-  // Where the system does not tell, as on most Arm hosts, the lower bound is a safe guess.
-  static const int64_t bytes =
-      std::clamp<int64_t>(sysconf(_SC_LEVEL2_CACHE_SIZE), 512 << 10, 2 << 20);
-  return bytes / 2 / static_cast<int64_t>(sizeof(float));
-}
 
 int64_t even_piece(int64_t total, int64_t most, int64_t unit) {
   if (total <= 0) return unit;

@@ -6,15 +6,16 @@
 #include "base/function_ref.h"
 #include "base/integer_math.h"
 #include "kernels/matmul/micro_kernels.h"
+#include "kernels/tuning.h"
 
 namespace uncanny::kernels {
-
-/// The floats in a block that should stay in a core's second-level cache while others stream by.
-int64_t cache_block_floats();
 
 /// The length of the pieces when `total` is cut evenly into as few as have at most about `most`.
 /// It is a positive multiple of `unit`.
 int64_t even_piece(int64_t total, int64_t most, int64_t unit = 1);
+
+/// The length of the blocks into which a product's depth is cut.
+inline int64_t depth_block(int64_t depth) { return even_piece(depth, kDepthBlock, kMostLanes); }
 
 /// Into how many parts, up to `most`, to cut each of `tasks` so that all threads stay busy.
 int64_t parts_for_threads(int64_t tasks, int64_t most);
@@ -23,7 +24,9 @@ int64_t parts_for_threads(int64_t tasks, int64_t most);
 int64_t even_parts(int64_t tasks, int64_t most);
 
 /// Whether this many multiply-adds take long enough to share among threads.
-constexpr bool worth_threads(double multiply_adds) { return multiply_adds >= 4e5; }
+inline bool worth_threads(double multiply_adds) {
+  return multiply_adds >= tuning().least_threaded_work;
+}
 
 /// Calls `body(i)` for each i in [0, count): on the pool if `threaded`, and otherwise here.
 void run_tasks(int64_t count, bool threaded, FunctionRef<void(int64_t)> body);

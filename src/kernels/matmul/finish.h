@@ -3,7 +3,8 @@
 
 #include <cstdint>
 
-#include "kernels/matmul/matrix.h"
+#include "base/function_ref.h"
+#include "kernels/matmul/micro_kernels.h"
 
 namespace uncanny::kernels {
 
@@ -22,5 +23,15 @@ struct SumsBlock {
 
 /// Applies the epilogue, rounds to the result's type and stores.
 void finish(const SumsBlock& block, const Destination& destination);
+
+/// Calls `sum`, which must compute the block's sums, and finishes them. If they lie in the result
+/// itself, `sum` is given as much of the epilogue as it can apply in registers. The values are the
+/// same either way.
+void sum_and_finish(const SumsBlock& block, const Destination& destination,
+                    FunctionRef<void(const TileEpilogue*)> sum);
+
+/// The same for the last part of a product's depth.
+void multiply_and_finish(BlockProduct product, const SumsBlock& block,
+                         const Destination& destination);
 
 }  // namespace uncanny::kernels

@@ -6,13 +6,11 @@
 #include "base/scratch.h"
 #include "kernels/matmul/blocking.h"
 #include "kernels/matmul/finish.h"
+#include "kernels/matmul/packed_product.h"
 #include "kernels/matmul/widen.h"
 
 namespace uncanny::kernels {
 namespace {
-
-/// The depth summed in registers at a time. It alone decides the order of summation.
-int64_t depth_block(int64_t depth) { return even_piece(depth, 384, kMostLanes); }
 
 double multiply_adds(const Gemm& product) {
   return static_cast<double>(product.batch.product() * product.rows * product.columns) *
@@ -122,23 +120,19 @@ class ThinGemm {
   int64_t many_;
 };
 
-/// A product in blocks. Each task owns a rectangle of the result, and keeps one operand's block in
-/// the second-level cache while the other streams past:
-///  - ordinarily a block of the right operand, packed on the spot, meets a few rows at a time;
-///  - if the right operand came packed, a block of the left one meets a panel at a time, and the
-///    next panel is fetched from memory meanwhile.
+/// A product whose right operand is packed on the spot. Each task owns a rectangle of the result,
+/// and keeps a block of that operand in the second-level cache while a few rows at a time pass it.
 class BlockedGemm {
  public:
   BlockedGemm(const Gemm& product, const Destination& result)
       : product_(product),
         result_(result),
-        prepacked_(product.packed_right != nullptr),
         threaded_(worth_threads(multiply_adds(product))),
-        panel_(panel_columns()),
-        depth_(depth_block(product.depth)) {
-    const int64_t resident = std::min(cache_block_floats() / depth_, kLongestSide);
-    rows_ = even_piece(product.rows, prepacked_ ? resident : kLongestSide, kTileRows);
-    columns_ = even_piece(product.columns, prepacked_ ? kLongestSide : resident, panel_);
+        depth_(depth_block(product.depth)),
+        rows_(even_piece(product.rows, tuning().longest_side, kTileRows)),
+        columns_(even_piece(product.columns,
+                            std::min(tuning().block_floats / depth_, tuning().longest_side),
+                            panel_columns())) {
     if (threaded_) share_among_threads();
   }
 
@@ -152,9 +146,6 @@ class BlockedGemm {
   }
 
  private:
-  static constexpr int64_t kLongestSide = 1056;
-  static constexpr int64_t kStreamedRows = 8 * kTileRows;
-
   int64_t task_count() const {
     return product_.batch.product() * ceil_div(product_.rows, rows_) *
            ceil_div(product_.columns, columns_);
@@ -163,106 +154,86 @@ class BlockedGemm {
   /// Cutting columns repeats no packing, so it comes first.
   void share_among_threads() {
     const int64_t across = parts_for_threads(task_count(), columns_ / kMostLanes / 4);
-    columns_ = round_up(ceil_div(columns_, across), panel_);
-    const int64_t down = parts_for_threads(task_count(), rows_ / (across > 1 ? 192 : 24));
-    rows_ = round_up(ceil_div(rows_, down), kTileRows);
+    columns_ = round_up(ceil_div(columns_, across), panel_columns());
+    const int64_t least = across > 1 ? tuning().rows_to_hide_weights : tuning().least_task_rows;
+    rows_ = round_up(ceil_div(rows_, parts_for_threads(task_count(), rows_ / least)), kTileRows);
   }
 
-  /// A block that is used many times is worth a copy, which rids it of conflicts in the caches.
-  bool stages_left(int64_t columns) const {
+  bool stages_left() const {
     const Matrix& left = product_.left;
-    if (left.dtype != DType::Float32) return true;
-    if (left.column_stride != 1) return product_.rows * product_.depth > 4096;
-    return prepacked_ && columns > 4 * panel_;
+    return left.dtype != DType::Float32 ||
+           (left.column_stride != 1 && product_.rows * product_.depth > 4096);
   }
 
   void run_rectangle(const Operands& operands, int64_t first_row, int64_t first_column) const {
     const int64_t rows = std::min(rows_, product_.rows - first_row);
     const int64_t columns = std::min(columns_, product_.columns - first_column);
-    const int64_t row_step = prepacked_ ? rows : even_piece(rows, kStreamedRows, kTileRows);
-    const int64_t column_step = prepacked_ ? panel_ : columns;
+    const int64_t row_step = even_piece(rows, tuning().streamed_rows, kTileRows);
     const int64_t offset = operands.offset + first_row * product_.columns + first_column;
 
-    const bool staged = stages_left(columns);
+    const bool staged = stages_left();
     const bool direct = result_.holds_sums();
     // With one block of depth, sums are finished as they come, and their memory serves again.
     const bool transient = !direct && product_.depth <= depth_;
-    const int64_t stride =
-        direct ? product_.columns : padded_stride(transient ? column_step : columns);
+    const int64_t stride = direct ? product_.columns : padded_stride(columns);
     const Scratch<float> left_buffer(staged ? staged_left_size(row_step, depth_) : 0);
-    const Scratch<float> right_buffer(prepacked_ ? 0 : packed_right_size(depth_, columns));
+    const Scratch<float> right_buffer(packed_right_size(depth_, columns));
     const Scratch<float> sums_buffer(direct ? 0 : (transient ? row_step : rows) * stride);
     float* sums = direct ? static_cast<float*>(result_.data) + offset : sums_buffer.data();
 
     for (int64_t k = 0; k == 0 || k < product_.depth; k += depth_) {
-      BlockProduct block{.depth = std::min(depth_, product_.depth - k),
+      BlockProduct block{.columns = columns,
+                         .depth = std::min(depth_, product_.depth - k),
                          .sums_stride = stride,
                          .accumulate = k > 0};
-      if (!prepacked_) {
-        block.right = pack_right(operands.right.from(k, first_column), block.depth, columns,
-                                 right_buffer.data());
-      }
+      block.right = pack_right(operands.right.from(k, first_column), block.depth, columns,
+                               right_buffer.data());
       for (int64_t row = 0; row < rows; row += row_step) {
         block.rows = std::min(row_step, rows - row);
         block.left = operands.left.from(first_row + row, k);
-        if (staged)
+        if (staged) {
           block.left = stage_left(block.left, block.rows, block.depth, left_buffer.data());
+        }
         if (staged && row + row_step < rows) {
           block.upcoming = memory_of(operands.left.from(first_row + row + row_step, k),
                                      std::min(row_step, rows - row - row_step), block.depth);
-        } else if (!prepacked_) {
+        } else {
           block.upcoming =
               memory_of(operands.right.from(k + block.depth, first_column),
                         std::min(depth_, product_.depth - k - block.depth), columns,
                         staged ? 0 : row / row_step, staged ? 1 : ceil_div(rows, row_step));
         }
-        for (int64_t column = 0; column < columns; column += column_step) {
-          block.columns = std::min(column_step, columns - column);
-          block.sums = transient ? sums : sums + row * stride + column;
-          if (prepacked_) select_panel(block, k, first_column, column, columns);
+        block.sums = transient ? sums : sums + row * stride;
+        if (k + depth_ < product_.depth) {
           multiply(block);
-          if (k + depth_ < product_.depth) continue;
-          finish({.sums = block.sums,
-                  .sums_stride = stride,
-                  .rows = block.rows,
-                  .columns = block.columns,
-                  .offset = offset + row * product_.columns + column,
-                  .stride = product_.columns,
-                  .first_row_bias = first_row + row,
-                  .first_column_bias = first_column + column},
-                 result_);
+          continue;
         }
+        multiply_and_finish(block,
+                            {.sums = block.sums,
+                             .sums_stride = stride,
+                             .rows = block.rows,
+                             .columns = columns,
+                             .offset = offset + row * product_.columns,
+                             .stride = product_.columns,
+                             .first_row_bias = first_row + row,
+                             .first_column_bias = first_column},
+                            result_);
       }
     }
   }
 
-  const float* packed_panel(int64_t k, int64_t column) const {
-    return product_.packed_right + k * round_up(product_.columns, panel_) +
-           column * std::min(depth_, product_.depth - k);
-  }
-
-  /// Points `block` at one of a task's `columns`, and at the panel that the task takes after it.
-  void select_panel(BlockProduct& block, int64_t k, int64_t first_column, int64_t column,
-                    int64_t columns) const {
-    block.right = packed_panels(packed_panel(k, first_column + column), block.depth);
-    const bool last = column + panel_ >= columns;
-    const int64_t next_k = last ? k + depth_ : k;
-    const int64_t floats = std::min(product_.depth - next_k, depth_) * panel_;
-    block.upcoming = {};
-    if (floats <= 0) return;
-    const float* next = packed_panel(next_k, first_column + (last ? 0 : column + panel_));
-    block.upcoming = memory_of(float_rows(next, 0), 1, floats);
-  }
-
   const Gemm& product_;
   const Destination& result_;
-  bool prepacked_;
   bool threaded_;
-  int64_t panel_;
   int64_t depth_;    ///< Of a block.
   int64_t rows_;     ///< Of a task.
   int64_t columns_;  ///< Of a task.
 };
+
+void run_packed(const Gemm& product, const float* packed, const Destination& result) {
+  multiply_on_pool(product.rows, product.left, {packed, product.depth, product.columns}, result,
+                   product.columns);
+}
 
 /// Whether setting a product up would take longer than computing it, many times over.
 bool is_tiny_batch(const Gemm& product) {
@@ -315,31 +286,26 @@ void gemm(const Gemm& product, const Destination& result) {
     });
   } else if (is_thin(product)) {
     ThinGemm(product, result).run();
+  } else if (product.packed_right != nullptr) {
+    run_packed(product, product.packed_right, result);
+  } else if (const int64_t floats = packed_gemm_right_size(product);
+             floats > 0 && floats <= tuning().ring_floats && product.rows >= product.columns) {
+    // Small weights are packed once, and not by each task.
+    const Scratch<float> packed(floats);
+    pack_gemm_right(product, packed.data());
+    run_packed(product, packed.data(), result);
   } else {
     BlockedGemm(product, result).run();
   }
 }
 
 int64_t packed_gemm_right_size(const Gemm& product) {
-  for (int axis = 0; axis < product.batch.size(); ++axis) {
-    if (product.batch[axis] > 1 && product.right_batch_strides[axis] != 0) return 0;
-  }
-  return is_thin(product) || is_tiny_batch(product)
-             ? 0
-             : packed_right_size(product.depth, product.columns);
+  if (product.batch.product() != 1 || is_thin(product)) return 0;
+  return packed_right_size(product.depth, product.columns);
 }
 
 void pack_gemm_right(const Gemm& product, float* packed) {
-  constexpr int64_t kColumns = 256;
-  const int64_t step = depth_block(product.depth);
-  parallel_each(ceil_div(product.columns, kColumns), [&](int64_t task) {
-    const int64_t column = task * kColumns;
-    for (int64_t k = 0; k < product.depth; k += step) {
-      const int64_t depth = std::min(step, product.depth - k);
-      pack_right(product.right.from(k, column), depth, std::min(kColumns, product.columns - column),
-                 packed + packed_right_size(k, product.columns) + column * depth);
-    }
-  });
+  pack_matrix(product.right, product.depth, product.columns, packed);
 }
 
 }  // namespace uncanny::kernels

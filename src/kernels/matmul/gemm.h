@@ -21,7 +21,7 @@ struct Gemm {
   Dims left_batch_strides;
   Dims right_batch_strides;
 
-  /// Optional: what `pack_gemm_right` made of a right operand that the whole batch shares.
+  /// Optional: what `pack_gemm_right` made of the right operand of a single product.
   const float* packed_right = nullptr;
 };
 

@@ -71,16 +71,18 @@ struct Activation {
 /// result = activation(alpha * sum + biases + beta * addend). Null terms are left out.
 struct Epilogue {
   float alpha = 1;
-  const float* row_bias = nullptr;  ///< For a convolution, one value per output channel.
+  const float* row_bias = nullptr;
   const float* column_bias = nullptr;
   const void* addend = nullptr;  ///< Typed and laid out as the result, and may be the result.
   float beta = 1;
   Activation activation;
 
-  bool is_identity() const {
-    return alpha == 1 && row_bias == nullptr && column_bias == nullptr && addend == nullptr &&
-           activation.kind == Activation::Kind::None;
+  /// Whether anything comes before the activation.
+  bool has_terms() const {
+    return alpha != 1 || row_bias != nullptr || column_bias != nullptr || addend != nullptr;
   }
+
+  bool is_identity() const { return !has_terms() && activation.kind == Activation::Kind::None; }
 };
 
 /// A dense row-major result, and the last steps on the way to it.

@@ -40,12 +40,28 @@ struct Upcoming {
 };
 
 /// What a tile does to its finished sums while they are in registers: the same as `finish`, for an
-/// epilogue with an alpha and a beta of one, no bias by column, and an activation that is a bound.
+/// epilogue with an alpha and a beta of one, and an activation that is a bound.
 struct TileEpilogue {
   const float* row_bias = nullptr;
+  const float* column_bias = nullptr;
   const float* addend = nullptr;  ///< Laid out as the sums.
   float floor = -Activation::kNoBound;
   float ceiling = Activation::kNoBound;
+
+  bool has_bounds() const {
+    return floor > -Activation::kNoBound || ceiling < Activation::kNoBound;
+  }
+};
+
+/// Element [r, c] of a matrix lies at rows[r] + columns[c]. This is how a convolution reads each
+/// pixel's window as a row without copying it.
+struct Offsets {
+  const int64_t* rows = nullptr;
+  const int64_t* columns = nullptr;
+
+  Offsets from(int64_t row, int64_t column) const {
+    return rows != nullptr ? Offsets{rows + row, columns + column} : Offsets{};
+  }
 };
 
 /// sums[rows, columns] (+)= left[rows, depth] * right[depth, columns].
@@ -53,13 +69,14 @@ struct BlockProduct {
   int64_t rows = 0;
   int64_t columns = 0;
   int64_t depth = 0;
-  Matrix left;  ///< float32, with any strides.
+  Matrix left;           ///< float32, with any strides.
+  Offsets left_offsets;  ///< If given, they replace its strides. Not with `right.row_offsets`.
   Panels right;
   float* sums = nullptr;
   int64_t sums_stride = 0;
   bool accumulate = false;
-  Upcoming upcoming;                       ///< Fetched into the cache little by little meanwhile.
-  const TileEpilogue* epilogue = nullptr;  ///< Only with `right.row_offsets`.
+  Upcoming upcoming;  ///< Fetched into the cache little by little meanwhile.
+  const TileEpilogue* epilogue = nullptr;
 };
 
 /// Each element is summed in order of depth, whichever tile it falls in.

@@ -33,6 +33,9 @@ bool is_vectorised(const MaxPooling& pooling);
 /// largest values. A window with no input in it gives minus infinity and -1.
 void max_pool(const MaxPooling& pooling, const void* x, void* y, int32_t* indices);
 
+/// The same values, of dense [planes, height, width, channels] images of any of the three types.
+void max_pool_by_pixels(const MaxPooling& pooling, int64_t channels, const void* x, void* y);
+
 /// One output as a weighted sum of `count` neighbouring inputs from `first` on.
 struct Band {
   int64_t first;

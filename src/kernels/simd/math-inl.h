@@ -53,16 +53,22 @@ struct SplitExp {
   hn::Vec<hn::RebindToSigned<FloatTag>> exponent;
 };
 
+/// e^(x - n ln 2), where n is the whole number nearest to x / ln 2.
+HWY_INLINE Floats exp_of_remainder(Floats x, Floats n) {
+  // ln 2 in two parts, the first short enough that n times it is exact.
+  const Floats r =
+      hn::NegMulAdd(n, splat(1.42860682e-6F), hn::NegMulAdd(n, splat(0x1.62e4p-1F), x));
+  // A minimax fit, with a relative error under 5e-9.
+  return polynomial(r, 1.0F, 1.0F, 0.49999994F, 0.166665196F, 0.0416683927F, 0.00836878084F,
+                    0.00138144684F);
+}
+
 HWY_INLINE SplitExp split_exp(Floats x) {
   // Floats near 1.5 * 2^23 are whole numbers, so adding it rounds, and leaves n in the low bits.
   const hn::RebindToSigned<FloatTag> integers;
   const Floats shift = splat(0x1.8p23F);
   const Floats shifted = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), shift);
-  const Floats n = hn::Sub(shifted, shift);
-  // ln 2 in two parts, the first short enough that n times it is exact.
-  const Floats r =
-      hn::NegMulAdd(n, splat(1.42860682e-6F), hn::NegMulAdd(n, splat(0x1.62e4p-1F), x));
-  return {polynomial(r, 1.0F, 1.0F, 0.5F, 1.0F / 6, 1.0F / 24, 1.0F / 120, 1.0F / 720, 1.0F / 5040),
+  return {exp_of_remainder(x, hn::Sub(shifted, shift)),
           hn::Sub(hn::BitCast(integers, shifted), hn::BitCast(integers, shift))};
 }
 
@@ -87,12 +93,26 @@ HWY_INLINE Floats exp_nonpositive(Floats x) {
   return hn::IfThenZeroElse(vanishes, hn::Mul(mantissa, power_of_two(exponent)));
 }
 
-HWY_INLINE Floats sigmoid(Floats x) {
-  const Floats small = exp_nonpositive(hn::Neg(hn::Abs(x)));
-  return hn::Div(hn::IfThenElse(hn::Lt(x, splat(0)), small, splat(1)), hn::Add(splat(1), small));
+/// 1 + e^-x, which is infinite from x = -88.4 down.
+HWY_INLINE Floats sigmoid_divisor(Floats x) {
+  // With the exponent's bias in the shift, the low bits are the exponent field of 2^n. For n = 128
+  // that is infinity's.
+  const hn::RebindToSigned<FloatTag> integers;
+  const Floats shift = splat(0x1.8p23F + 127);
+  const Floats power = bounded(hn::Neg(x), splat(-30), splat(88.7F));
+  const Floats shifted = hn::MulAdd(power, splat(std::numbers::log2e_v<float>), shift);
+  const Floats scale = hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(integers, shifted)));
+  return hn::MulAdd(exp_of_remainder(power, hn::Sub(shifted, shift)), scale, splat(1));
 }
 
-HWY_INLINE Floats silu(Floats x) { return hn::Mul(x, sigmoid(x)); }
+HWY_INLINE Floats sigmoid(Floats x) { return hn::Div(splat(1), sigmoid_divisor(x)); }
+
+HWY_INLINE Floats silu(Floats x) { return hn::Div(x, sigmoid_divisor(x)); }
+
+HWY_INLINE Floats hardswish(Floats x) {
+  const Floats gate = bounded(hn::Add(x, splat(3)), splat(0), splat(6));
+  return hn::Mul(x, hn::Mul(gate, splat(1.0F / 6)));
+}
 
 HWY_INLINE Floats tanh(Floats x) {
   const Floats magnitude = hn::Abs(x);
@@ -129,7 +149,8 @@ HWY_INLINE Floats gelu(Floats x) {
 /// GELU's tanh approximation, through (1 + tanh u) / 2 = sigmoid(2u).
 HWY_INLINE Floats gelu_tanh(Floats x) {
   constexpr float kScale = 2 * std::numbers::sqrt2_v<float> * std::numbers::inv_sqrtpi_v<float>;
-  return hn::Mul(x, sigmoid(hn::Mul(x, polynomial(hn::Mul(x, x), kScale, kScale * 0.044715F))));
+  const Floats gate = hn::Mul(x, polynomial(hn::Mul(x, x), kScale, kScale * 0.044715F));
+  return hn::Div(x, sigmoid_divisor(gate));
 }
 
 HWY_INLINE Floats log(Floats x) {

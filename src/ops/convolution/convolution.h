@@ -1,7 +1,8 @@
 // Convolution in one to three dimensions, on [batch, channels, spatial...] tensors of any strides
-// and type. Results are new and contiguous.
+// and type. Results are new, and contiguous unless the options allow channels last.
 #pragma once
 
+#include "ops/core/places.h"
 #include "ops/matmul/epilogue.h"
 
 namespace uncanny::ops {
@@ -20,13 +21,22 @@ struct ConvolutionOptions {
 
   /// Where Winograd's method applies: tiles of side 2 or 4, 0 for none, or -1 to go by an estimate.
   int winograd_side = -1;
+
+  /// Lets the result have its channels innermost, as in ops/core/layout.h.
+  bool channels_last = false;
+  Place place;  ///< Where such a result is wanted.
 };
 
 /// Checks the shapes, and gives that of the result.
 Dims convolution_shape(const Dims& input, const Dims& weight, const ConvolutionOptions& options);
 
-Tensor convolution(const Tensor& input, const Tensor& weight, const ConvolutionOptions& options,
+Tensor convolution(const Expr& input, const Tensor& weight, const ConvolutionOptions& options,
                    const Epilogue& epilogue = {});
+
+/// A convolution of the result of a 1 x 1 one. If it is depthwise, that result is never stored.
+Tensor expanded_convolution(const Tensor& input, const Tensor& expansion_weight,
+                            const Epilogue& expansion_epilogue, const Tensor& weight,
+                            const ConvolutionOptions& options, const Epilogue& epilogue);
 
 Tensor convolution_input_gradient(const Tensor& gradient, const Dims& input_shape,
                                   const Tensor& weight, const ConvolutionOptions& options);

@@ -22,7 +22,7 @@ Tensor iota(int64_t count) {
   return result;
 }
 
-Tensor cat(const Tensors& pieces, int64_t axis) {
+Tensor cat(const Tensors& pieces, int64_t axis, ResultLayout layout) {
   require(!pieces.empty(), "there must be at least one tensor to join");
   const auto counts = [](const Tensor& piece) { return piece.shape != Dims{0}; };
   DType dtype = pieces[0].dtype;
@@ -40,7 +40,9 @@ Tensor cat(const Tensors& pieces, int64_t axis) {
             axis, first->shape, piece.shape);
     shape[axis] += piece.shape[axis];
   }
-  const Tensor result = empty(shape, dtype);
+  const Tensor result = empty_images(
+      shape, dtype,
+      layout == ResultLayout::OfOperands && std::ranges::any_of(pieces, has_channels_last));
   int64_t start = 0;
   for (const Tensor& piece : pieces) {
     if (!counts(piece)) continue;
@@ -56,7 +58,7 @@ Tensor stack(const Tensors& pieces, int64_t axis) {
   return cat(layers, axis);
 }
 
-Tensor pad(const Tensor& tensor, const Dims& before, const Dims& after, const Scalar& value) {
+Dims padded_shape(const Tensor& tensor, const Dims& before, const Dims& after) {
   require(before.size() == after.size() && before.size() <= tensor.rank(),
           "{} has {} dimensions, but the padding is {} and {}", name_of(tensor), tensor.rank(),
           before, after);
@@ -67,7 +69,14 @@ Tensor pad(const Tensor& tensor, const Dims& before, const Dims& after, const Sc
     require(!overflow && shape[axis] >= 0, "{} has shape {}, which cannot be padded by {} and {}",
             name_of(tensor), tensor.shape, before, after);
   }
-  const Tensor result = empty(shape, tensor.dtype);
+  return shape;
+}
+
+Tensor pad(const Tensor& tensor, const Dims& before, const Dims& after, const Scalar& value,
+           ResultLayout layout) {
+  const Dims shape = padded_shape(tensor, before, after);
+  const Tensor result = empty_images(
+      shape, tensor.dtype, layout == ResultLayout::OfOperands && has_channels_last(tensor));
   Tensor kept = tensor;
   Tensor inside = result;
   for (int axis = -before.size(); axis < 0; ++axis) {

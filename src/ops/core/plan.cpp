@@ -179,6 +179,7 @@ void Plan::lay_out_arena() {
 
 void Plan::finish() {
   nodes_.clear();
+  places = {};
   for (Shortcut& shortcut : shortcuts_) find_rivals(shortcut);
   lay_out_arena();
 }

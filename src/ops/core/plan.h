@@ -10,6 +10,7 @@
 
 #include "base/function_ref.h"
 #include "ops/core/node.h"
+#include "ops/core/places.h"
 #include "ops/core/step.h"
 
 namespace uncanny::ops {
@@ -68,6 +69,12 @@ class Plan {
   int last_write(int slot) const { return slots_[slot].last_write; }
   std::string_view name_of(int slot) const;
 
+  /// Says that no step overwrites what an earlier one has written to this slot.
+  void write_in_parts(int slot) { slots_[slot].is_written_in_parts = true; }
+  bool is_overwritten_since(int slot, int step) const {
+    return last_write(slot) >= step && !slots_[slot].is_written_in_parts;
+  }
+
   /// Lays out the temporaries. Nothing may be added afterwards.
   void finish();
 
@@ -79,6 +86,8 @@ class Plan {
   /// Runs every step on the calling thread and the pool. `addresses` has each argument's element
   /// at position zero. `arena` is `arena_bytes` long, or null to use the thread's scratch memory.
   void run(std::span<void* const> addresses, ShapeSink report_shape, void* arena = nullptr) const;
+
+  Places places;
 
  private:
   friend class Frame;
@@ -92,6 +101,7 @@ class Plan {
     int last_use = -1;
     int last_write = -1;
     int shortcut = -1;  ///< Its position in `shortcuts_`.
+    bool is_written_in_parts = false;
   };
 
   /// A temporary that may live in the argument that it is copied to.

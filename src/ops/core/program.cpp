@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
+#include "base/integer_math.h"
 #include "kernels/elementwise/axes.h"
 #include "ops/core/plan.h"
 
@@ -22,11 +24,6 @@ void find_largest_load(const Node& node, std::vector<const Node*>& seen, const N
   for (const Node* operand : node.operands) {
     if (operand != nullptr) find_largest_load(*operand, seen, largest);
   }
-}
-
-bool same_view(const Tensor& a, const Tensor& b) {
-  return a.slot == b.slot && a.offset == b.offset && a.dtype == b.dtype && a.shape == b.shape &&
-         a.strides == b.strides;
 }
 
 }  // namespace
@@ -77,6 +74,12 @@ void Sequence::transfer(const void* base, int64_t begin, int64_t count, const vo
   }
 }
 
+Sequence::Repetition Sequence::repetition(int64_t block_length) const {
+  if (lengths_.size() < 2 || strides_[-2] != 0) return {};
+  const Repetition found{lengths_[-1], lengths_[-1] * lengths_[-2]};
+  return found.row <= 2 * block_length && found.run >= 4 * block_length ? found : Repetition{};
+}
+
 /// Turns nodes into instructions, each shared subexpression once.
 class Compiler {
  public:
@@ -86,10 +89,10 @@ class Compiler {
   /// Returns the instruction that gives the node's value as `wanted`.
   int compile(const Node& node, DType wanted) {
     for (const Compiled& entry : compiled_) {
-      const bool same = entry.node == &node ||
-                        (entry.node->kind == Node::Kind::Load && node.kind == Node::Kind::Load &&
-                         entry.node->steps_before == node.steps_before &&
-                         same_view(entry.node->tensor, node.tensor));
+      const bool same =
+          entry.node == &node ||
+          (entry.node->kind == Node::Kind::Load && node.kind == Node::Kind::Load &&
+           entry.node->steps_before == node.steps_before && entry.node->tensor == node.tensor);
       if (same && entry.dtype == wanted) return entry.instruction;
     }
     const int instruction = emit_node(node, wanted);
@@ -148,7 +151,7 @@ class Compiler {
   }
 
   int emit_load(const Node& node, DType wanted) {
-    if (Plan::current().last_write(node.tensor.slot) >= node.steps_before) {
+    if (Plan::current().is_overwritten_since(node.tensor.slot, node.steps_before)) {
       internal_error("an expression was evaluated after its tensor had been overwritten");
     }
     program_.inputs_.emplace_back(node.tensor, shape_, order_, wanted, false);
@@ -189,6 +192,16 @@ Program::Program(const Expr& value, DType result_type, const Dims& shape, const 
   Compiler compiler(*this, shape, order);
   compiler.compile(value.node(), result_type);
   compiler.assign_registers();
+  memory_bytes_ = register_count_ * kRegisterBytes;
+  for (const Instruction& instruction : instructions_) {
+    if (instruction.kind != Instruction::Kind::Load) continue;
+    const Sequence::Repetition repetition = inputs_[instruction.input].repetition(block_length_);
+    if (repetition.row == 0) continue;
+    const int64_t size = size_of(instruction.dtype);
+    repeats_.resize(inputs_.size());
+    repeats_[instruction.input] = {repetition, size, memory_bytes_};
+    memory_bytes_ += round_up((block_length_ + repetition.row) * size, 64);
+  }
 }
 
 Tensors Program::input_tensors() const {
@@ -200,18 +213,38 @@ Tensors Program::input_tensors() const {
 
 Program::Evaluator::Evaluator(const Program& program, const Frame& frame)
     : program_(program),
-      memory_(program.register_count_ * kRegisterBytes +
-              2 * std::ssize(program.instructions_) * int64_t{sizeof(void*)}),
-      values_(reinterpret_cast<const void**>(&memory_[program.register_count_ * kRegisterBytes])),
-      bases_(values_ + program.instructions_.size()) {
+      memory_(program.memory_bytes_ +
+              3 * std::ssize(program.instructions_) * int64_t{sizeof(int64_t)}),
+      values_(reinterpret_cast<const void**>(&memory_[program.memory_bytes_])),
+      bases_(values_ + program.instructions_.size()),
+      filled_runs_(reinterpret_cast<int64_t*>(bases_ + program.instructions_.size())) {
   for (size_t i = 0; i < program.inputs_.size(); ++i) {
     bases_[i] = frame.in(program.inputs_[i].tensor());
+    filled_runs_[i] = -1;
   }
   for (const Instruction& instruction : program.instructions_) {
     if (instruction.kind != Instruction::Kind::Constant) continue;
     instruction.convert(instruction.constant, 0, &memory_[instruction.block * kRegisterBytes], 1,
                         program.block_length_);
   }
+}
+
+const void* Program::Evaluator::load(int input, int64_t begin, int64_t count, void* block) {
+  const Sequence& sequence = program_.inputs_[input];
+  if (const void* in_place = sequence.find_block(bases_[input], begin, count)) return in_place;
+  if (!program_.repeats_.empty()) {
+    const Repeats& repeats = program_.repeats_[input];
+    const auto [row, run] = repeats.repetition;
+    if (row > 0 && begin % run + count <= run) {
+      std::byte* rows = &memory_[repeats.offset];
+      if (std::exchange(filled_runs_[input], begin / run) != begin / run) {
+        sequence.transfer(bases_[input], begin / run * run, program_.block_length_ + row, rows);
+      }
+      return rows + begin % row * repeats.element_size;
+    }
+  }
+  sequence.transfer(bases_[input], begin, count, block);
+  return block;
 }
 
 const void* Program::Evaluator::operator()(int64_t begin, int64_t count, void* target) {
@@ -230,12 +263,7 @@ const void* Program::Evaluator::operator()(int64_t begin, int64_t count, void* t
     } else if (instruction.kind == Instruction::Kind::Convert) {
       instruction.convert(operand(0), block, count);
     } else if (instruction.kind == Instruction::Kind::Load) {
-      const Sequence& input = program_.inputs_[instruction.input];
-      if (const void* in_place = input.find_block(bases_[instruction.input], begin, count)) {
-        values_[i] = in_place;
-      } else {
-        input.transfer(bases_[instruction.input], begin, count, block);
-      }
+      values_[i] = load(instruction.input, begin, count, block);
     }
   }
   if (target == nullptr || values_[last] == target) return values_[last];

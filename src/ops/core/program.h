@@ -29,6 +29,13 @@ class Sequence {
   /// Copies elements [begin, begin + count) into the block, or out of it for a target.
   void transfer(const void* base, int64_t begin, int64_t count, const void* block) const;
 
+  /// A row that comes many times running, as a bias does. Both are zero if there is none.
+  struct Repetition {
+    int64_t row = 0;
+    int64_t run = 0;  ///< The elements until another row comes.
+  };
+  Repetition repetition(int64_t block_length) const;
+
  private:
   Tensor tensor_;
   Dims lengths_;
@@ -65,10 +72,13 @@ class Program {
     const void* operator()(int64_t begin, int64_t count, void* target = nullptr);
 
    private:
+    const void* load(int input, int64_t begin, int64_t count, void* block);
+
     const Program& program_;
     Scratch<std::byte> memory_;
-    const void** values_;  ///< By instruction.
-    const void** bases_;   ///< By input.
+    const void** values_;   ///< By instruction.
+    const void** bases_;    ///< By input.
+    int64_t* filled_runs_;  ///< By input: the run of which its repeats hold the row, or -1.
   };
 
  private:
@@ -86,7 +96,16 @@ class Program {
     alignas(8) std::byte constant[16]{};
   };
 
+  /// A block of a repeating input is a part of its repeats, which are written once for each run.
+  struct Repeats {
+    Sequence::Repetition repetition;
+    int64_t element_size = 0;
+    int64_t offset = 0;  ///< In an evaluator's memory.
+  };
+
   std::vector<Instruction> instructions_;
+  std::vector<Repeats> repeats_;  ///< By input. Empty if none repeats.
+  int64_t memory_bytes_ = 0;      ///< For registers and repeats.
   std::vector<Sequence> inputs_;
   int register_count_ = 0;
   int64_t block_length_ = 0;

@@ -21,6 +21,9 @@ struct Tensor {
   Dims shape;
   Dims strides;  ///< In elements. They may be zero or negative.
 
+  /// Whether the two are the same view.
+  friend bool operator==(const Tensor&, const Tensor&) = default;
+
   /// False for an optional argument that was left out.
   bool defined() const { return slot >= 0; }
 

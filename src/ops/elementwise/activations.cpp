@@ -2,6 +2,7 @@
 
 #include "ops/elementwise/activations.h"
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
@@ -73,7 +74,11 @@ Expr mish(const Expr& x) { return x * tanh(log1p(exp(x))); }
 // Unlike PyTorch, a card takes integers too, and truncates the result.
 Expr hardsigmoid(const Expr& x) { return cast(clamp(x + 3, 0, 6) / 6, x.dtype()); }
 
-Expr hardswish(const Expr& x) { return x * clamp(x + 3, 0, 6) / 6; }
+Expr hardswish(const Expr& x) {
+  const auto function = [](double value) { return value * std::clamp(value + 3, 0.0, 6.0) / 6; };
+  const kernels::BlockKernel vectorised = kernels::transcendental_kernels().hardswish;
+  return apply(primitive<double>("hardswish", function).with(vectorised), Yields::Floating, {x});
+}
 
 Expr swish(const Expr& x, double beta) { return x * sigmoid(x * beta); }
 

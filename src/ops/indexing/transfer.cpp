@@ -7,6 +7,7 @@
 
 #include "base/parallel.h"
 #include "kernels/elementwise/axes.h"
+#include "kernels/elementwise/float_kernels.h"
 #include "ops/core/step.h"
 #include "ops/indexing/selection.h"
 
@@ -35,10 +36,21 @@ struct Walk {
     Dims position = unravel(begin, shape);
     while (begin < end) {
       const int64_t length = std::min(end - begin, shape[-1] - position[-1]);
-      body({origin.table + dot(position, table), origin.offsets + dot(position, offsets),
-            origin.values + dot(position, values)},
-           length);
+      Cursor at{origin.table + dot(position, table), origin.offsets + dot(position, offsets),
+                origin.values + dot(position, values)};
+      body(at, length);
       begin += length;
+      // The whole rows that follow are each one step further.
+      if (length == shape[-1] && shape.size() > 1) {
+        const Cursor step = strides(-2);
+        const int64_t rows = std::min((end - begin) / length, shape[-2] - position[-2] - 1);
+        for (int64_t row = 0; row < rows; ++row) {
+          at = {at.table + step.table, at.offsets + step.offsets, at.values + step.values};
+          body(at, length);
+        }
+        begin += rows * length;
+        position[-2] += rows;
+      }
       position[-1] = shape[-1] - 1;
       advance(position, shape);
     }
@@ -81,6 +93,9 @@ void write_run(void* table, const int64_t* offsets, const void* values, Cursor s
   offsets += start.offsets;
   if (stride.offsets == 0 && stride.table == 1 && stride.values == 1) {
     target += *offsets;
+    if constexpr (std::is_same_v<T, float> && kCombine == Combine::Add) {
+      if (length >= 8) return kernels::float_kernels().add(target, source, nullptr, target, length);
+    }
     for (int64_t i = 0; i < length; ++i) target[i] = combined<T, kCombine>(target[i], source[i]);
     return;
   }

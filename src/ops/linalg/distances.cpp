@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/parallel.h"
+#include "kernels/linalg/distances.h"
 #include "ops/aclnn/entry.h"
 #include "ops/reduction/reduction.h"
 
@@ -22,9 +24,36 @@ Expr differences(const Tensor& a, const Tensor& b) {
   return a.unsqueeze(-2) - b.unsqueeze(-3);
 }
 
+/// The sums of the differences' magnitudes or squares, of this shape.
+Tensor tuned_power_sums(const Tensor& given_a, const Tensor& given_b, const Dims& shape,
+                        bool squares) {
+  const Dims batch = shape.slice(0, -2);
+  const Tensor a = given_a.expand(join(batch, given_a.shape.slice(-2)));
+  const Tensor b = given_b.expand(join(batch, given_b.shape.slice(-2)));
+  const Tensor sums = empty(shape, DType::Float32);
+  step({a, b}, {sums}, [=](const Frame& frame) {
+    parallel_each(batch.product(), [&](int64_t index) {
+      const Dims at = unravel(index, batch);
+      const auto matrix = [&](const Tensor& points) {
+        return kernels::Matrix{frame.in(points), points.dtype, points.strides[-2],
+                               points.strides[-1]}
+            .shifted(dot(at, points.strides));
+      };
+      kernels::sum_differences({shape[-2], shape[-1], a.shape[-1], matrix(a), matrix(b), squares},
+                               frame.out<float>(sums) + dot(at, sums.strides));
+    });
+  });
+  return sums;
+}
+
 Expr distances(const Tensor& a, const Tensor& b, double p) {
   require(p >= 0, "p must not be negative, but is {}", p);
-  return vector_norm(differences(a, b), p, {-1});
+  const Expr gaps = differences(a, b);
+  const bool fills_tiles = a.shape[-2] >= 3 && b.shape[-2] >= 8;
+  if ((p == 1 || p == 2) && fills_tiles && widens_to_float(a.dtype) && widens_to_float(b.dtype)) {
+    return norm_from_power_sum(tuned_power_sums(a, b, gaps.shape().slice(0, -1), p == 2), p);
+  }
+  return vector_norm(gaps, p, {-1});
 }
 
 /// The entries above the diagonal of a square matrix, row by row.

@@ -2,12 +2,12 @@
 
 #include "ops/linalg/factorize.h"
 
-#include <Eigen/Cholesky>
 #include <Eigen/LU>
 #include <Eigen/QR>
 #include <Eigen/SVD>
 
 #include "base/parallel.h"
+#include "kernels/linalg/doubles.h"
 #include "ops/core/math.h"
 #include "ops/core/reduce.h"
 #include "ops/core/step.h"
@@ -53,11 +53,22 @@ void for_each_matrix(Operands reads, Operands writes, Body body) {
   });
 }
 
-Tensor square_matrices(const Tensor& a) {
+void require_square(const Tensor& a) {
   require_rank(a, 2, Dims::kCapacity);
   require(a.shape[-2] == a.shape[-1], "{} must be batches of square matrices, but has shape {}",
           name_of(a), a.shape);
+  require_floating(a);
+}
+
+Tensor square_matrices(const Tensor& a) {
+  require_square(a);
   return by_columns(a);
+}
+
+/// The matrices in double precision, row after row, for a kernel to overwrite.
+Tensor square_copy(const Tensor& a) {
+  require_square(a);
+  return eval(a, DType::Float64);
 }
 
 /// The first columns of Q.
@@ -86,14 +97,12 @@ Tensor solve_lower(const Tensor& a, const Tensor& b) {
 }  // namespace
 
 Tensor inverse(const Tensor& a) {
-  const Tensor input = square_matrices(a);
-  const Tensor result = empty_matrices(input, a.shape[-1], a.shape[-1]);
-  for_each_matrix({input}, {result}, [=](const Frame& frame, int64_t index) {
-    const Eigen::PartialPivLU<Matrix> lu(read_matrix(frame, input, index));
-    for (int64_t i = 0; i < lu.rows(); ++i) {
-      if (lu.matrixLU()(i, i) == 0) fault("matrix {} is singular, and has no inverse", index);
+  const Tensor result = square_copy(a);
+  for_each_matrix({result}, {result}, [=](const Frame& frame, int64_t index) {
+    const int64_t side = result.shape[-1];
+    if (!kernels::invert(frame.out<double>(result) + index * side * side, side)) {
+      fault("matrix {} is singular, and has no inverse", index);
     }
-    write_matrix(frame, result, index, lu.inverse());
   });
   return result;
 }
@@ -112,16 +121,15 @@ SignedLogDeterminant slogdet(const Tensor& a) {
 }
 
 Tensor cholesky(const Tensor& a) {
-  const Tensor input = square_matrices(a);
-  const Tensor result = empty_matrices(input, a.shape[-1], a.shape[-1]);
-  for_each_matrix({input}, {result}, [=](const Frame& frame, int64_t index) {
-    const Eigen::LLT<Matrix> factors(read_matrix(frame, input, index));
-    if (factors.info() != Eigen::Success) {
+  require_square(a);
+  const Tensor result = square_copy(a.transpose());
+  for_each_matrix({result}, {result}, [=](const Frame& frame, int64_t index) {
+    const int64_t side = result.shape[-1];
+    if (!kernels::factorise_cholesky(frame.out<double>(result) + index * side * side, side)) {
       fault("matrix {} is not positive-definite, and has no Cholesky factor", index);
     }
-    write_matrix(frame, result, index, factors.matrixL());
   });
-  return result;
+  return result.transpose();
 }
 
 Tensor triangular_solve(Tensor b, Tensor a, bool upper, bool transpose, bool unit_diagonal) {

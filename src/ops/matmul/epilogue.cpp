@@ -47,4 +47,23 @@ Expr apply_epilogue(const Epilogue& epilogue, const Expr& sums) {
   return activate(epilogue.activation, total);
 }
 
+FinishedResult::FinishedResult(const Dims& shape, DType dtype, const Epilogue& given,
+                               Bias bias_order)
+    : tensor(empty(shape, dtype)),
+      order(bias_order),
+      alpha(static_cast<float>(given.alpha.real())),
+      activation(given.activation) {
+  if (given.bias.defined() && !given.beta.is(0)) {
+    bias = given.beta.is(1) ? dense(given.bias, DType::Float32)
+                            : eval(given.bias * given.beta, DType::Float32);
+  }
+  if (given.residual.defined()) residual = dense(given.residual.expand(shape), dtype);
+}
+
+kernels::Epilogue FinishedResult::epilogue(const Frame& frame) const {
+  kernels::Epilogue result{.alpha = alpha, .addend = frame.in(residual), .activation = activation};
+  (order == Bias::ByRow ? result.row_bias : result.column_bias) = frame.in<float>(bias);
+  return result;
+}
+
 }  // namespace uncanny::ops

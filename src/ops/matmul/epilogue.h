@@ -5,6 +5,7 @@
 
 #include "kernels/matmul/matrix.h"
 #include "ops/core/expr.h"
+#include "ops/core/step.h"
 
 namespace uncanny::ops {
 
@@ -22,5 +23,25 @@ struct Epilogue {
 
 /// The epilogue as an expression, for sums that no tuned kernel makes. `bias` must broadcast.
 Expr apply_epilogue(const Epilogue& epilogue, const Expr& sums);
+
+/// A new result of a tuned convolution, with its epilogue in the form that kernels take. A step
+/// must list `bias` and `residual` among what it reads.
+struct FinishedResult {
+  enum class Bias : bool { ByRow, ByColumn };
+
+  FinishedResult(const Dims& shape, DType dtype, const Epilogue& given, Bias bias_order);
+
+  kernels::Epilogue epilogue(const Frame& frame) const;
+  kernels::Destination destination(const Frame& frame) const {
+    return {frame.out(tensor), tensor.dtype, epilogue(frame)};
+  }
+
+  Tensor tensor;
+  Tensor bias;
+  Tensor residual;
+  Bias order;
+  float alpha;
+  Activation activation;
+};
 
 }  // namespace uncanny::ops

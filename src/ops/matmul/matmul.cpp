@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/parallel.h"
+#include "kernels/linalg/doubles.h"
 #include "kernels/matmul/gemm.h"
+#include "ops/core/assemble.h"
 #include "ops/core/math.h"
 #include "ops/core/step.h"
 #include "ops/matmul/plain_numbers.h"
@@ -56,6 +58,26 @@ Tensor plain_product(const Tensor& a, const Tensor& b) {
           }
         }
       });
+    });
+  });
+  return sums;
+}
+
+/// The same for float64, which has a kernel.
+Tensor double_product(const Tensor& given, const Tensor& b) {
+  const Tensor a = given.strides[-1] == 1 ? given : dense(given);
+  const Tensor sums = full(a.shape.with(-1, b.shape[-1]), 0, a.dtype);
+  step({a, b, sums}, {sums}, [=](const Frame& frame) {
+    const Dims batch = a.shape.slice(0, -2);
+    const int64_t cost = a.shape[-2] * a.shape[-1] * b.shape[-1];
+    parallel_for(batch.product(), grain_for(cost / 8), [&](int64_t i, int64_t end) {
+      for (; i < end; ++i) {
+        const Dims at = unravel(i, batch);
+        kernels::multiply_doubles({a.shape[-2], b.shape[-1], a.shape[-1],
+                                   frame.in<double>(a) + dot(at, a.strides), a.strides[-2],
+                                   frame.in<double>(b) + dot(at, b.strides), b.shape[-1],
+                                   frame.out<double>(sums) + dot(at, sums.strides), b.shape[-1]});
+      }
     });
   });
   return sums;
@@ -168,8 +190,9 @@ Tensor matmul(const Tensor& a, const Tensor& b, const Epilogue& epilogue) {
   if (tuned && widens_to_float(dtype) && is_real(epilogue.alpha) && is_real(epilogue.beta)) {
     return fused_product(left, right, shape, epilogue, dtype).reshape(shape);
   }
+  const auto untuned = compute == DType::Float64 ? double_product : plain_product;
   const Tensor sums =
-      tuned ? tuned_product(left, right, {}, {}, {}, compute) : plain_product(left, right);
+      tuned ? tuned_product(left, right, {}, {}, {}, compute) : untuned(left, right);
   return eval(apply_epilogue(epilogue, sums.reshape(shape)), dtype);
 }
 

@@ -27,7 +27,15 @@ Expr unbiased(const Tensor& variance, const Tensor& x) {
 
 OP_TYPE(BNInfer, (In, x), (In, scale), (In, offset), (In, mean), (In, variance), (Out, y),
         (Real, epsilon), (ExactFrom, scale), (Like, BatchNorm)) {
-  return batch_norm(x, scale, offset, mean, variance, epsilon).output;
+  if (!has_channels_last(x)) return batch_norm(x, scale, offset, mean, variance, epsilon).output;
+  // As an expression it joins the nodes that follow in one pass.
+  require_floating(x);
+  const Dims column = Dims::filled(x.rank() - 1, 1).with(0, x.shape[1]);
+  const auto by_channel = [&](const Tensor& values) { return values_shaped(values, column); };
+  const Tensor factors = eval(channel_rstd(x, variance, epsilon) * channel_values(scale, x, 1));
+  return cast(
+      (retype(x, factors.dtype) - by_channel(mean)) * by_channel(factors) + by_channel(offset),
+      x.dtype);
 }
 
 OP_TYPE(BatchNormV3, (In, x), (In, weight), (In, bias), (Updated, running_mean),

@@ -6,6 +6,7 @@
 #include "base/parallel.h"
 #include "kernels/pooling/pooling.h"
 #include "ops/aclnn/entry.h"
+#include "ops/core/layout.h"
 #include "ops/pooling/planes.h"
 #include "ops/pooling/window.h"
 
@@ -182,6 +183,22 @@ MaxPooled max_pool(const Tensor& input, const PoolWindow& window) {
     kernels::max_pool(pooling, frame.in(x), frame.out(y), frame.out<int32_t>(indices));
   });
   return {y, indices};
+}
+
+Tensor max_pool_values(const Tensor& input, const PoolWindow& window) {
+  if (!has_channels_last(input) || !widens_to_float(input.dtype) || window.rank() > 2 ||
+      window.rank() != input.rank() - 2) {
+    return max_pool(input, window).values;
+  }
+  const Dims sizes = window.output_sizes(input);
+  kernels::MaxPooling pooling = describe_pooling(input, window, sizes);
+  pooling.planes = input.shape[0];
+  const Tensor x = dense(as_pixels(input));
+  const Tensor y = empty(in_pixel_order(with_last_sizes(input, sizes)), x.dtype);
+  step({x}, {y}, [=](const Frame& frame) {
+    kernels::max_pool_by_pixels(pooling, x.shape[-1], frame.in(x), frame.out(y));
+  });
+  return as_images(y);
 }
 
 MaxPooled adaptive_max_pool(const Tensor& x, const Dims& sizes) {

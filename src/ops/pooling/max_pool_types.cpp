@@ -20,7 +20,7 @@ OP_TYPE(MaxPool, (In, x), (Out, y), (DimList, ksize), (DimList, strides),
         (Like, MaxPool2dWithIndices)) {
   const PoolLayout layout(data_format);
   const Tensor planes = layout.planes(x);
-  return layout.restored(max_pool(planes, layout.window(planes, ksize, strides, padding)).values);
+  return layout.restored(max_pool_values(planes, layout.window(planes, ksize, strides, padding)));
 }
 
 /// x1 and x2 are the pool's input and output.
@@ -43,7 +43,7 @@ OP_TYPE(MaxPoolV3, (In, x), (Out, y), (DimList, ksize), (DimList, strides),
   const PoolWindow window =
       global_pooling ? layout.whole(planes)
                      : layout.window(planes, ksize, strides, padding_mode, pads, ceil_mode);
-  return layout.restored(max_pool(planes, window).values);
+  return layout.restored(max_pool_values(planes, window));
 }
 
 OP_TYPE(MaxPool3D, (In, x), (ShapedOut, y), (DimList, ksize), (DimList, strides),
@@ -55,7 +55,7 @@ OP_TYPE(MaxPool3D, (In, x), (ShapedOut, y), (DimList, ksize), (DimList, strides)
   const PoolWindow window =
       layout.window(planes, ksize, strides, padding, pads, ceil_mode != 0, dilation);
   obey({{"self", x}, {"dilation", window.dilation}});
-  Tensor pooled = layout.restored(max_pool(planes, window).values);
+  Tensor pooled = layout.restored(max_pool_values(planes, window));
   // For ceil_mode torch_npu also lengthens the pads, as if there were no dilation. That can add a
   // last window, which its output has no room for.
   if (ceil_mode == 0 || !y || y->size() != pooled.rank() || window.dilation.product() == 1) {

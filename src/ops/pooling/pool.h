@@ -33,6 +33,9 @@ struct MaxPooled {
 MaxPooled max_pool(const Tensor& x, const PoolWindow& window);
 MaxPooled adaptive_max_pool(const Tensor& x, const Dims& sizes);
 
+/// Without the indices. It keeps channels last.
+Tensor max_pool_values(const Tensor& x, const PoolWindow& window);
+
 /// `sizes` are the lengths of the pooled axes of the input.
 Tensor max_pool_backward(const Tensor& grad, const Tensor& indices, const Dims& sizes);
 

@@ -113,6 +113,16 @@ template <Extreme kWhich, class T>
 void track_extreme(const Block& block, T* best, int64_t* position) {
   const T* values = static_cast<const T*>(block.values);
   const int64_t width = block.width;
+  if constexpr (std::is_same_v<T, float>) {
+    // Most blocks of a long line hold no new extreme, which one vectorised pass shows.
+    if (width == 1 && block.first_row > 0) {
+      const kernels::FloatKernels& loops = kernels::float_kernels();
+      float extreme = 0;
+      (kWhich == Extreme::Largest ? loops.fold_maximum : loops.fold_minimum)(values, 1, block.rows,
+                                                                             &extreme);
+      if (!beats<kWhich>(extreme, *best)) return;
+    }
+  }
   for (int64_t column = 0; column < width; ++column) {
     T leader = block.first_row == 0 ? values[column] : best[column];
     int64_t place = block.first_row == 0 ? 0 : position[column];

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/parallel.h"
+#include "ops/core/layout.h"
 #include "ops/core/math.h"
 #include "ops/core/step.h"
 
@@ -129,12 +130,14 @@ Tensor resample(const Tensor& x, WeightTables tables) {
     require_floating(x);
   }
   const Dims order = order_of_work(tables);
-  Tensor result = dense(x);
+  const bool by_pixels = leading == 2 && has_channels_last(x);
+  Tensor result = dense(by_pixels ? as_pixels(x) : x);
   for (const int64_t i : order) {
     const DType dtype = i == order[-1] ? x.dtype : compute_type(x.dtype);
-    result = resample_axis(result, leading + i, std::move(tables[i]), dtype);
+    result = resample_axis(result, (by_pixels ? 1 : leading) + i, std::move(tables[i]), dtype);
   }
-  return dense(result, x.dtype);
+  result = dense(result, x.dtype);
+  return by_pixels ? as_images(result) : result;
 }
 
 Tensor resample_backward(const Tensor& grad, const WeightTables& tables) {

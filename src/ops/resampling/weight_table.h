@@ -44,7 +44,8 @@ class WeightTable {
 using WeightTables = std::vector<WeightTable>;
 
 /// Applies one table to each of the last axes. The result has the type of x, and is rounded once.
-/// Any type may be selected from; integers that are mixed are rounded to the nearest and saturated.
+/// It keeps channels last. Any type may be selected from; integers that are mixed are rounded to
+/// the nearest and saturated.
 Tensor resample(const Tensor& x, WeightTables tables);
 
 /// The gradient of `resample` with the same tables.

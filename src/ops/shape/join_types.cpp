@@ -20,7 +20,7 @@ Tensor concatenate(const Tensors& given, int64_t axis) {
   for (const Tensor& piece : all_given(given)) {
     pieces.push_back(piece.rank() == 0 ? piece.unsqueeze(0) : piece);
   }
-  return cat(pieces, axis);
+  return cat(pieces, axis, ResultLayout::OfOperands);
 }
 
 }  // namespace

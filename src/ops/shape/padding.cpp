@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/function_ref.h"
+#include "base/parallel.h"
 #include "ops/aclnn/entry.h"
 #include "ops/indexing/indexing.h"
 #include "ops/shape/shape.h"
@@ -32,6 +33,36 @@ int64_t source_of(int64_t position, int64_t length, Border border) {
   const int64_t period = border == Border::Wrap ? length : 2 * (length - 1 + repeats_edge);
   const int64_t phase = (position % period + period) % period;
   return phase < length ? phase : period - repeats_edge - phase;
+}
+
+/// Writes each row of the result at once. `x` is the dense input, and `leads` has the padding
+/// before each of its axes.
+template <class T>
+void pad_rows(const T* source, const Tensor& x, const Dims& leads, Border border, T* target,
+              const Dims& shape) {
+  const auto shown = [&](int axis, int64_t place) {
+    const int64_t position = place - leads[axis];
+    const bool inside = position >= 0 && position < x.shape[axis];
+    return inside ? position : source_of(position, x.shape[axis], border);
+  };
+  const int64_t width = shape[-1];
+  const int64_t start = std::clamp<int64_t>(leads[-1], 0, width);
+  const int64_t stop = std::clamp(leads[-1] + x.shape[-1], start, width);
+  Ints margins;
+  for (int64_t i = 0; i < start; ++i) margins.push_back(shown(-1, i));
+  for (int64_t i = stop; i < width; ++i) margins.push_back(shown(-1, i));
+  const Dims rows = shape.slice(0, -1);
+  parallel_for(rows.product(), grain_for(width), [&](int64_t row, int64_t end) {
+    for (Dims at = unravel(row, rows); row < end; ++row, advance(at, rows)) {
+      const T* from = source;
+      for (int axis = 0; axis < rows.size(); ++axis)
+        from += shown(axis, at[axis]) * x.strides[axis];
+      T* to = target + row * width;
+      for (int64_t i = 0; i < start; ++i) to[i] = from[margins[i]];
+      if (stop > start) std::copy_n(from + start - leads[-1], stop - start, to + start);
+      for (int64_t i = stop; i < width; ++i) to[i] = from[margins[start + i - stop]];
+    }
+  });
 }
 
 /// Calls `body(margin, interior, sources)` for both margins of one axis, where `sources` says which
@@ -101,21 +132,20 @@ void store_gradient(const Tensor& out, const Tensor& gradient, const Tensor& inp
 }  // namespace
 
 Tensor pad_border(const Tensor& input, const Dims& before, const Dims& after, Border border) {
-  const Dims lead = positive_part(before);
-  Tensor result = pad(input, lead, positive_part(after));
+  const Tensor result = empty(padded_shape(input, before, after), input.dtype);
+  if (result.numel() == 0) return result;
+  if (before.empty()) return dense(input);
   for (int axis = -before.size(); axis < 0; ++axis) {
-    for_each_margin(result, axis, lead[axis], input.shape[axis], border,
-                    [axis](const Tensor& margin, const Tensor& interior, const Tensor& sources) {
-                      assign(margin, index_select(interior, axis, sources));
-                    });
+    require(input.shape[axis] > 0, "dimension {} is empty, so it has no values to pad with", axis);
   }
-  // Cropping comes last, since a margin may show entries that the other side crops.
-  for (int axis = -before.size(); axis < 0; ++axis) {
-    const int64_t start = positive_part(before, -1)[axis];
-    result =
-        result.narrow(axis, start, result.shape[axis] - start - positive_part(after, -1)[axis]);
-  }
-  return dense(result);
+  const Tensor x = dense(input);
+  const Dims leads = join(Dims::filled(x.rank() - before.size(), 0), before);
+  step({x}, {result}, [=](const Frame& frame) {
+    visit_bits(x.dtype, [&]<class T>(T) {
+      pad_rows(frame.in<T>(x), x, leads, border, frame.out<T>(result), result.shape);
+    });
+  });
+  return result;
 }
 
 Tensor pad_border_backward(const Tensor& gradient, const Dims& before, const Dims& after,

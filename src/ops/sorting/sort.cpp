@@ -54,10 +54,39 @@ class LineReader {
     is_floating_ ? read<double>(source, line) : read<int64_t>(source, line);
   }
 
+  /// A few items, among which are the first `k`. They take the start of `line`.
+  Line shortlist(const std::byte* source, Line line, int64_t k) const {
+    return is_floating_ ? sift<double>(source, line, k) : sift<int64_t>(source, line, k);
+  }
+
  private:
+  static constexpr int64_t kBlock = 256;
+
+  /// Nearly every value loses to the k-th best so far, which one comparison shows.
+  template <class T>
+  Line sift(const std::byte* source, Line line, int64_t k) const {
+    T block[kBlock];
+    T last_kept{};
+    bool is_full = false;
+    int64_t kept = 0;
+    for (int64_t start = 0; start < std::ssize(line); start += kBlock) {
+      const int64_t count = std::min(kBlock, std::ssize(line) - start);
+      widen_(source + start * stride_bytes_, stride_, block, 1, count);
+      for (int64_t i = 0; i < count; ++i) {
+        if (is_full && (flip_ != 0 ? block[i] <= last_kept : block[i] >= last_kept)) continue;
+        line[kept++] = {key_of(block[i]) ^ flip_, start + i};
+        if (kept < 2 * k + 16) continue;
+        std::nth_element(line.begin(), line.begin() + k - 1, line.begin() + kept);
+        widen_(source + line[k - 1].position * stride_bytes_, &last_kept, 1);
+        kept = k;
+        is_full = true;
+      }
+    }
+    return line.first(kept);
+  }
+
   template <class T>
   void read(const std::byte* source, Line line) const {
-    constexpr int64_t kBlock = 256;
     T block[kBlock];
     for (int64_t start = 0; start < std::ssize(line); start += kBlock) {
       const int64_t count = std::min(kBlock, std::ssize(line) - start);
@@ -102,12 +131,11 @@ void radix_sort(Line line) {
   if (from.data() != line.data()) std::ranges::copy(from, line.begin());
 }
 
-/// Puts the first `k` items in order, and returns them.
+/// Puts the first `k` items in order, and returns them. Equal keys must be in order of position.
 const Item* sort_first(Line line, int64_t k) {
   constexpr int64_t kShortLine = 128;
-  constexpr int64_t kFewOfMany = 64;
   const int64_t length = std::ssize(line);
-  if (k <= std::max<int64_t>(length / kFewOfMany, 1)) {
+  if (length < kShortLine && k <= length / 4) {
     std::partial_sort(line.begin(), line.begin() + k, line.end());
   } else if (length < kShortLine) {
     std::sort(line.begin(), line.end());
@@ -138,6 +166,9 @@ const Item* middle_number(Line line, int64_t middle) {
 /// Rearranges a line, and returns the first of the consecutive items that it chooses.
 using Chooser = const Item* (*)(Line line, int64_t parameter);
 
+/// A line is sifted for its first items if it has this many for each.
+constexpr int64_t kFewOfMany = 32;
+
 /// The positions of the `count` items that `choose` takes from each line along `axis`.
 Tensor choose_positions(const Tensor& input, int64_t axis, Extreme first, int64_t count,
                         Chooser choose, int64_t parameter) {
@@ -156,8 +187,15 @@ Tensor choose_positions(const Tensor& input, int64_t axis, Extreme first, int64_
       const Line line(items.data(), length);
       Dims at = unravel(begin, outer);
       for (int64_t i = begin; i < end; ++i, advance(at, outer)) {
-        read_line(source + dot(at, lines.strides) * size_of(lines.dtype), line);
-        const Item* chosen = choose(line, parameter);
+        const std::byte* values = source + dot(at, lines.strides) * size_of(lines.dtype);
+        const Item* chosen = line.data();
+        if (choose == sort_first && count <= length / kFewOfMany) {
+          const Line few = read_line.shortlist(values, line, count);
+          std::partial_sort(few.begin(), few.begin() + count, few.end());
+        } else {
+          read_line(values, line);
+          chosen = choose(line, parameter);
+        }
         int64_t* target = positions + dot(at, out.strides);
         for (int64_t k = 0; k < count; ++k) target[k * out.strides[-1]] = chosen[k].position;
       }

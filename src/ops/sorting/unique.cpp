@@ -1,6 +1,7 @@
 #include "ops/sorting/unique.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
 
@@ -28,7 +29,6 @@ Tensor slices_as_rows(const Tensor& input, int64_t axis) {
 
 Tensor lexicographic_order(const Tensor& rows) {
   const int64_t width = rows.shape[1];
-  if (width == 1) return argsort(rows.flatten(), 0);
   const Tensor order = iota(rows.shape[0]);
   step({rows, order}, {order}, [=](const Frame& frame) {
     visit_real(rows.dtype, [&]<class T>(T) {
@@ -44,11 +44,74 @@ Tensor lexicographic_order(const Tensor& rows) {
   return order;
 }
 
+Runs room_for_runs(int64_t count) {
+  const auto integers = [](int64_t length) { return empty({length}, DType::Int64); };
+  return {integers(count), integers(count), integers(count), integers(1)};
+}
+
+/// The same runs as a sort would give, for single values. Most are repeats, so it hashes them all
+/// and sorts only the distinct ones. Each NaN is distinct.
+template <class T>
+int64_t sort_distinct(std::span<const T> values, int64_t* firsts, int64_t* counts,
+                      int64_t* inverse) {
+  struct Entry {
+    T value;
+    int64_t first = -1;
+    int64_t id = 0;
+  };
+  std::vector<Entry> distinct;
+  std::vector<Entry> table(16);
+  const auto place_of = [&](T value) -> Entry& {
+    uint64_t bits = 0;
+    if (value != 0) std::memcpy(&bits, &value, sizeof value);
+    constexpr uint64_t kGoldenRatio = 0x9e37'79b9'7f4a'7c15;
+    size_t i = (bits ^ (bits >> 32)) * kGoldenRatio >> (64 - std::countr_zero(table.size()));
+    while (table[i].first >= 0 && table[i].value != value) i = (i + 1) & (table.size() - 1);
+    return table[i];
+  };
+  for (int64_t i = 0; i < std::ssize(values); ++i) {
+    Entry& entry = place_of(values[i]);
+    inverse[i] = entry.first >= 0 ? entry.id : std::ssize(distinct);
+    if (entry.first >= 0) continue;
+    distinct.push_back({values[i], i, inverse[i]});
+    if (!std::isnan(values[i])) entry = distinct.back();
+    if (2 * distinct.size() <= table.size()) continue;
+    table.assign(2 * table.size(), {});
+    for (const Entry& each : distinct) {
+      if (!std::isnan(each.value)) place_of(each.value) = each;
+    }
+  }
+  table = {};
+  std::ranges::sort(distinct, [](const Entry& a, const Entry& b) {
+    if (!std::isnan(b.value)) return a.value < b.value;
+    return !std::isnan(a.value) || a.first < b.first;
+  });
+  Ints ranks(distinct.size());
+  for (int64_t run = 0; run < std::ssize(distinct); ++run) {
+    ranks[distinct[run].id] = run;
+    firsts[run] = distinct[run].first;
+    counts[run] = 0;
+  }
+  for (int64_t i = 0; i < std::ssize(values); ++i) ++counts[inverse[i] = ranks[inverse[i]]];
+  return std::ssize(distinct);
+}
+
+Runs sorted_runs(const Tensor& values) {
+  const Runs runs = room_for_runs(values.numel());
+  step({values}, {runs.firsts, runs.counts, runs.inverse, runs.total}, [=](const Frame& frame) {
+    visit_real(values.dtype, [&]<class T>(T) {
+      *frame.out<int64_t>(runs.total) = sort_distinct(
+          std::span(frame.in<T>(values), values.numel()), frame.out<int64_t>(runs.firsts),
+          frame.out<int64_t>(runs.counts), frame.out<int64_t>(runs.inverse));
+    });
+  });
+  return runs;
+}
+
 Runs find_runs(const Tensor& rows, const Tensor& order) {
-  const auto integers = [](int64_t count) { return empty({count}, DType::Int64); };
   const int64_t count = rows.shape[0];
   const int64_t width = rows.shape[1];
-  const Runs runs{integers(count), integers(count), integers(count), integers(1)};
+  const Runs runs = room_for_runs(count);
   step({rows, order}, {runs.firsts, runs.counts, runs.inverse, runs.total},
        [=](const Frame& frame) {
          const auto* sequence = frame.in<int64_t>(order);
@@ -109,9 +172,9 @@ Tensor only_if(bool wanted, const Tensor& output) { return wanted ? output : Ten
 Distinct unique(const Tensor& input, std::optional<int64_t> axis, Distinction distinction) {
   const Tensor x = axis && input.rank() > 0 ? input : input.flatten();
   const Tensor rows = slices_as_rows(x, axis.value_or(0));
-  Runs runs =
-      find_runs(rows, distinction == Distinction::AmongNeighbours ? iota(rows.shape[0])
-                                                                  : lexicographic_order(rows));
+  Runs runs = distinction == Distinction::AmongNeighbours ? find_runs(rows, iota(rows.shape[0]))
+              : rows.shape[1] == 1 ? sorted_runs(rows)
+                                   : find_runs(rows, lexicographic_order(rows));
   if (distinction == Distinction::ByFirstAppearance) {
     // The order is stable, so the place at which a run starts sorts its rows by first appearance.
     runs = find_runs(rows, argsort(index_select(runs.firsts, 0, runs.inverse), 0));

@@ -118,6 +118,82 @@ void check_convolution(Convolution shape, Dice& dice, bool with_holes = false) {
   });
 }
 
+/// The input has channels innermost, with gaps between its pixels, or else is planar.
+void check_channels_last(Convolution shape, Dice& dice) {
+  const DType dtype = shape.dtype = dice.dtype();
+  const int64_t ins = shape.groups * shape.in_channels;
+  const int64_t outs = shape.groups * shape.out_channels;
+  const int64_t size = shape.input_size();
+  const int64_t width = shape.axes[2].input;
+  const int64_t pixel = ins + (dice.one_in(3) ? 3 : 0);
+  const ImageStrides strides =
+      dice.one_in(4) ? shape.input_strides() : ImageStrides{size * pixel, 1, width * pixel, pixel};
+  shape.channels_last = strides;
+  INFO(describe(shape), ", pixels ", strides.column, " apart");
+  const FloatArray input(dtype, shape.batch * strides.image, dice);
+  const FloatArray weights(dtype, outs * shape.in_channels * shape.taps(), dice);
+  const std::vector<double> x = input.values();
+  const std::vector<double> w = weights.values();
+  const int64_t outputs = shape.output_size();
+  std::vector<double> y(shape.batch * outputs * outs);
+  for_each_term(shape, [&](int64_t i, int64_t k, int64_t o) {
+    const int64_t place = i / size / ins * strides.image + i / size % ins * strides.channel +
+                          i % size * strides.column;
+    y[(o / outputs / outs * outputs + o % outputs) * outs + o / outputs % outs] += x[place] * w[k];
+  });
+  RandomEpilogue epilogue(dtype, std::ssize(y), 1, outs, true, dice);
+  epilogue.drop_row_bias();
+  y = epilogue.applied_to(y);
+  for_each_target([&] {
+    const auto run = [&](const Destination& to) {
+      convolve(shape, input.data(), weights.data(), to);
+    };
+    check_close(epilogue.result_of(run), y, shape.in_channels * shape.taps());
+  });
+}
+
+TEST_CASE("random convolutions with channels last agree with float64") {
+  Dice dice(7);
+  int checked = 0;
+  for (int i = 0; i < 400; ++i) {
+    Convolution shape{DType::Float32, dice.between(1, 3), dice.between(1, 3), dice.between(1, 20),
+                      dice.between(4, 40)};
+    if (i % 2 == 0) shape = {DType::Float32, dice.between(1, 3), dice.between(8, 70), 1, 1};
+    const int64_t rank = dice.between(1, 2);
+    for (int64_t a = 3 - rank; a < 3; ++a) {
+      const Dims given{dice.between(1, rank == 1 ? 150 : 16), dice.between(1, 5),
+                       dice.between(1, 2), dice.between(0, 3), dice.between(1, 2)};
+      shape.axes[a] = axis_of(given[0], given[1], given[2], given[3], given[4]);
+    }
+    if (!suits_channels_last(shape)) continue;
+    check_channels_last(shape, dice);
+    ++checked;
+  }
+  CHECK(checked > 250);
+}
+
+TEST_CASE("convolutions with channels last that span several tasks agree with float64") {
+  Dice dice(8);
+  Convolution wide = square(1, 1, 4, 16, axis_of(3, 3, 1, 1));
+  wide.axes[2] = axis_of(1300, 3, 1, 1);
+  for (const Convolution& shape : {
+           square(1, 1, 3, 32, axis_of(90, 7, 2, 3)),
+           square(2, 1, 128, 72, axis_of(9, 3, 2, 1)),
+           square(3, 1, 5, 1100, axis_of(4, 2, 1, 0)),
+           square(2, 24, 8, 8, axis_of(14, 3, 1, 1)),
+           square(2, 1, 3, 48, axis_of(64, 32, 32, 0)),
+           square(1, 40, 1, 1, axis_of(120, 3, 1, 1)),
+           square(1, 384, 1, 1, axis_of(14, 7, 1, 3)),
+           square(3, 100, 1, 1, axis_of(29, 5, 2, 2)),
+           square(2, 1, 33, 47, axis_of(13, 3, 1, 0)),
+           square(1, 1, 32, 32, axis_of(27, 3, 1, 1)),
+           wide,
+       }) {
+    REQUIRE(suits_channels_last(shape));
+    check_channels_last(shape, dice);
+  }
+}
+
 TEST_CASE("random convolutions and their gradients agree with float64") {
   Dice dice(3);
   for (int i = 0; i < 300; ++i) {

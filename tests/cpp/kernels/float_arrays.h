@@ -152,6 +152,9 @@ class RandomEpilogue {
     epilogue_.activation = random_activation(dice);
   }
 
+  /// A result with channels innermost has no bias by row.
+  void drop_row_bias() { epilogue_.row_bias = nullptr; }
+
   /// What `compute(destination)` leaves in the result.
   template <class Compute>
   FloatArray result_of(const Compute& compute) const {

@@ -17,6 +17,7 @@ ACTIVATIONS = {
     "GeluTanh": lambda x: F.gelu(x, approximate="tanh"),
 }
 PARAMETERS = {"activation_low": -0.5, "activation_high": 0.25, "activation_slope": 0.125}
+PADDINGS = {"VALID": (0, 0), "SAME_UPPER": (0, 1), "SAME_LOWER": (1, 0)}
 
 x, w, bias, residual = randn(1, 4, 6, 6), randn(2, 4, 3, 3), randn(2), randn(1, 2, 4, 4)
 a, b = randn(2, 3, 4), randn(4, 2)
@@ -29,12 +30,29 @@ for name, function in ACTIVATIONS.items():
 grouped = F.conv2d(F.pad(x, (0, 2, 1, 1)), w[:, :2], None, (2, 1), dilation=(1, 2), groups=2)
 window = {"strides": [2, 1], "dilations": [1, 2], "pads": [1, 0, 1, 2]}
 case("FusedConvolution", [x, w[:, :2]], grouped, group=2, **window)
-for mode, amounts in {"VALID": (0, 0), "SAME_UPPER": (0, 1), "SAME_LOWER": (1, 0)}.items():
+for mode, amounts in PADDINGS.items():
     expected = F.conv2d(F.pad(x, amounts * 2), w, stride=2)
     case("FusedConvolution", [x, w], expected, auto_pad=mode, strides=[2, 2])
 case("FusedConvolution", [x, w], F.conv2d(x, w), _algorithm="winograd2")
+many = randn(8, 4, 3, 3)
+case("FusedConvolution", [x, many], F.conv2d(x, many), _layout="channels_last")
+case("FusedConvolution", [x, many], F.conv2d(x, many), _layout="channels_last", _place=[0, 3, 20])
+for place in ([0, 2, 12], [0, 6, 12], [0, -1, 5]):  # The last two cannot be met.
+    case("ChannelConcat", [x, -x], torch.cat([x, -x], 1), _place=place)
 wider = randn(3, 2, 4, 4)
 case("FusedConvolution", [x, w, bias, wider], F.conv2d(x, w, bias) + wider)
+
+expansion, taps, biases = randn(8, 4, 1, 1), randn(8, 1, 3, 3), randn(2, 8)
+for name, function in ACTIVATIONS.items():
+    settings = {"activation": name, **PARAMETERS}
+    settings |= {f"expansion_{key}": value for key, value in settings.items()}
+    expanded = F.pad(function(F.conv2d(x, expansion, biases[0])), (0, 2, 1, 1))
+    expected = function(F.conv2d(expanded, taps, biases[1], (2, 1), dilation=(1, 2), groups=8))
+    case("ExpandedDepthwise", [x, expansion, taps, *biases], expected, **settings, **window)
+for mode, amounts in PADDINGS.items():
+    expected = F.conv2d(F.pad(F.conv2d(x, expansion), amounts * 2), taps, stride=2, groups=8)
+    settings = {"auto_pad": mode, "strides": [2, 2], "_layout": "channels_last"}
+    case("ExpandedDepthwise", [x, expansion, taps], expected, **settings)
 
 case("FusedProduct", [a.half(), b.half()], (a.half().float() @ b.half().float()).half())
 case("FusedProduct", [a.mT, b.T], a @ b, transpose_x1=True, transpose_x2=True)

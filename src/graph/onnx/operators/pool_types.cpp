@@ -74,8 +74,8 @@ OP_TYPE(OnnxMaxPool, (In, x), (Out, y), (WantedOut, indices), (DimList, kernel_s
   const PoolWindow window =
       WindowAttributes{strides, dilations, pads, auto_pad, ceil_mode}.over(sizes, kernel_shape);
   obey({{"self", x}, {"dilation", window.dilation}});
+  if (!indices) return max_pool_values(x, window);
   const MaxPooled pooled = max_pool(x, window);
-  if (!indices) return pooled.values;
   const Expr within = cast(pooled.indices, DType::Int64);
   return {pooled.values,
           (storage_order ? column_major(within, sizes) : within) + plane_starts(x.shape)};

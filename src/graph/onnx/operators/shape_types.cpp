@@ -88,7 +88,8 @@ OP_TYPE(OnnxPad, (In, data), (IntsIn, pads), (Maybe<ArrayIn>, constant_value),
   }
   if (mode == "constant") {
     const bool has_value = constant_value && constant_value->numel() > 0;
-    return pad(data, before, after, has_value ? constant_value->item() : 0);
+    return pad(data, before, after, has_value ? constant_value->item() : 0,
+               ResultLayout::OfOperands);
   }
   // Unlike PyTorch, ONNX crops before it pads.
   Dims crop_before = before;

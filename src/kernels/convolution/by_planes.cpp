@@ -1,21 +1,16 @@
+#include "kernels/convolution/by_planes.h"
+
 #include <algorithm>
 
 #include "base/parallel.h"
 #include "base/scratch.h"
-#include "kernels/convolution/convolution.h"
 #include "kernels/convolution/staging.h"
 #include "kernels/convolution/stencil.h"
-#include "kernels/convolution/winograd.h"
 #include "kernels/matmul/blocking.h"
 #include "kernels/matmul/finish.h"
 
 namespace uncanny::kernels {
 namespace {
-
-/// Whether a `TileEpilogue` can stand for it.
-bool suits_registers(const Epilogue& epilogue) {
-  return epilogue.alpha == 1 && epilogue.beta == 1 && epilogue.activation.is_bound();
-}
 
 /// The weights, read as stored, times the runs of a staged tile. With too few filters to fill
 /// a register tile, as in a depthwise convolution, a stencil takes the place of the product.
@@ -30,7 +25,7 @@ class DirectConvolution {
         staging_(shape_),
         threaded_(worth_threads(shape_.multiply_adds() * (shape_.out_channels < 4 ? 8 : 1))),
         groups_(shape_.groups),
-        filters_(even_piece(shape_.out_channels, 528, kTileRows)) {
+        filters_(even_piece(shape_.out_channels, tuning().most_task_filters, kTileRows)) {
     // The channels summed at a time decide the order of summation, so no cache size enters here.
     const int64_t planes = staging_.planes_per_channel();
     const int64_t run = std::min<int64_t>(shape_.batch * shape_.output_size(), 256);
@@ -39,7 +34,7 @@ class DirectConvolution {
     const ConvolutionAxis& height = shape_.axes[1];
     stencil_ = shape_.out_channels <= kTileRows / 2 && is_one_pass() && height.stride == 1 &&
                height.dilation == 1 && has_stencil(height.kernel);
-    const int64_t area = cache_block_floats() / (channels_ * planes);
+    const int64_t area = tuning().block_floats / (channels_ * planes);
     if (stencil_) {
       staging_.choose_tiles({.area = area / 2, .row_unit = kStencilRows});
     } else {
@@ -88,10 +83,14 @@ class DirectConvolution {
     const auto cut_tiles = [&](int64_t tasks, int64_t least_outputs) {
       staging_.cut_tiles(even_parts(tasks, staging_.largest_tile().outputs() / least_outputs));
     };
-    cut_tiles(staging_.tile_count(), staging_.tile_count() < thread_count() ? 768 : 192);
+    cut_tiles(staging_.tile_count(), staging_.tile_count() < thread_count()
+                                         ? tuning().least_plane_run_before_filters
+                                         : tuning().least_plane_run);
     groups_ = ceil_div(groups_, parts_for_threads(task_count(), groups_));
-    filters_ = round_up(ceil_div(filters_, even_parts(task_count(), filters_ / 24)), kTileRows);
-    if (task_count() < thread_count()) cut_tiles(task_count(), 192);
+    filters_ =
+        round_up(ceil_div(filters_, even_parts(task_count(), filters_ / tuning().least_task_rows)),
+                 kTileRows);
+    if (task_count() < thread_count()) cut_tiles(task_count(), tuning().least_plane_run);
   }
 
   void run_task(const Tile& tile, int64_t first_group, int64_t first_filter) const {
@@ -145,10 +144,6 @@ class DirectConvolution {
                        .accumulate = first_channel > 0};
     const bool needs_finishing = first_channel + channels >= shape_.in_channels &&
                                  (work.sums != nullptr || !output_.epilogue.is_identity());
-    const bool in_registers =
-        needs_finishing && work.sums == nullptr && suits_registers(output_.epilogue);
-    TileEpilogue epilogue;
-    if (in_registers) block.epilogue = &epilogue;
     for (int64_t row = 0; row < work.filters; row += kStreamedFilters) {
       const int64_t filter = group * shape_.out_channels + work.first_filter + row;
       block.rows = std::min(kStreamedFilters, work.filters - row);
@@ -166,44 +161,54 @@ class DirectConvolution {
             static_cast<float*>(output_.data) + work.first_output + filter * work.sums_stride;
       }
       if (stencil_) {
-        apply_stencils(work, block, filter, in_registers);
+        apply_stencils(work, block, filter);
+      } else if (needs_finishing && work.sums == nullptr) {
+        multiply_and_finish(
+            block,
+            {block.sums, block.sums_stride, block.rows, block.columns,
+             work.first_output + filter * work.sums_stride, block.sums_stride, filter},
+            output_);
       } else {
-        if (in_registers) epilogue = tile_epilogue(filter, block.sums);
         multiply(block);
       }
-      if (needs_finishing && !in_registers) store_filters(work, filter, block.rows, block.sums);
+      if (needs_finishing && work.sums != nullptr)
+        store_filters(work, filter, block.rows, block.sums);
     }
   }
 
-  /// The epilogue of the sums from this filter on, which are kept in the output.
-  TileEpilogue tile_epilogue(int64_t filter, const float* sums) const {
-    const Epilogue& whole = output_.epilogue;
-    const auto* addend = static_cast<const float*>(whole.addend);
-    return {whole.row_bias ? whole.row_bias + filter : nullptr,
-            addend ? addend + (sums - static_cast<float*>(output_.data)) : nullptr,
-            whole.activation.floor(), whole.activation.ceiling()};
-  }
-
-  /// The same sums as `multiply` gives, but never those of the margins.
-  void apply_stencils(const Work& work, const BlockProduct& block, int64_t first_filter,
-                      bool in_registers) const {
+  /// The same sums as `multiply` gives, but never those of the margins. Those that are kept in the
+  /// output are finished too.
+  void apply_stencils(const Work& work, const BlockProduct& block, int64_t first_filter) const {
     for (int64_t slice = 0; slice < work.tile.slices; ++slice) {
       for (int64_t row = 0; row < block.rows; ++row) {
         float* sums = block.sums + row * block.sums_stride + sums_of_slice(work, slice);
-        const TileEpilogue epilogue =
-            in_registers ? tile_epilogue(first_filter + row, sums) : TileEpilogue{};
-        apply_stencil({.rows = work.tile.rows,
-                       .columns = work.tile.columns,
-                       .kernel_height = shape_.axes[1].kernel,
-                       .kernel_width = shape_.axes[2].kernel,
-                       .taps = block.depth,
-                       .weights = static_cast<const float*>(block.left.from(row, 0).data),
-                       .offsets = offsets_.data(),
-                       .staged = block.right.data + slice * staging_.slice_stride(),
-                       .pitch = staging_.pitch(),
-                       .sums = sums,
-                       .sums_pitch = sums_pitch(work),
-                       .epilogue = epilogue});
+        const auto sum = [&](const TileEpilogue* epilogue) {
+          apply_stencil({.rows = work.tile.rows,
+                         .columns = work.tile.columns,
+                         .kernel_height = shape_.axes[1].kernel,
+                         .kernel_width = shape_.axes[2].kernel,
+                         .taps = block.depth,
+                         .weights = static_cast<const float*>(block.left.from(row, 0).data),
+                         .offsets = offsets_.data(),
+                         .staged = block.right.data + slice * staging_.slice_stride(),
+                         .pitch = staging_.pitch(),
+                         .sums = sums,
+                         .sums_pitch = sums_pitch(work),
+                         .epilogue = epilogue != nullptr ? *epilogue : TileEpilogue{}});
+        };
+        if (work.sums != nullptr) {
+          sum(nullptr);
+          continue;
+        }
+        sum_and_finish({.sums = sums,
+                        .sums_stride = sums_pitch(work),
+                        .rows = work.tile.rows,
+                        .columns = work.tile.columns,
+                        .offset = sums - static_cast<float*>(output_.data),
+                        .stride = sums_pitch(work),
+                        .first_row_bias = first_filter + row,
+                        .row_bias_step = 0},
+                       output_, sum);
       }
     }
   }
@@ -264,22 +269,8 @@ class DirectConvolution {
 
 }  // namespace
 
-void convolve(const Convolution& convolution, const void* input, const void* weights,
-              const Destination& output, const float* prepared) {
-  const Convolution& shape = convolution;
-  if (shape.batch * shape.groups * shape.out_channels * shape.output_size() == 0) return;
-  const int64_t prepared_size = prepared_weights_size(shape);
-  if (prepared_size > 0) {
-    const Scratch<float> transformed(prepared == nullptr ? prepared_size : 0);
-    if (prepared == nullptr) {
-      prepare_weights(shape, weights, transformed.data());
-      prepared = transformed.data();
-    }
-    if (weights_suit_winograd(shape, prepared)) {
-      convolve_winograd(shape, input, weights, prepared, output);
-      return;
-    }
-  }
+void convolve_by_planes(const Convolution& shape, const void* input, const void* weights,
+                        const Destination& output) {
   DirectConvolution(shape, input, weights, output).run();
 }
 

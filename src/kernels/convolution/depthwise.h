@@ -1,0 +1,26 @@
+// Depthwise convolution with channels innermost, alone or behind a 1 x 1 convolution.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/convolution/convolution.h"
+#include "kernels/matmul/packed_product.h"
+
+namespace uncanny::kernels {
+
+/// A 1 x 1 convolution that makes a depthwise one's input. Its result is several times the size of
+/// its input, so it is computed a row at a time as it is needed, and never leaves the cache.
+struct Expansion {
+  PackedMatrix filters;
+  Epilogue epilogue;  ///< With a bias by column, and no addend.
+};
+
+/// Whether the input of this depthwise convolution is too large to stay in the caches anyway.
+bool gains_from_expansion(const Convolution& shape);
+
+/// With an expansion, `input` and the shape's strides are those of the expansion's input. The
+/// values are the same as if the two ran one after the other.
+void convolve_depthwise(const Convolution& shape, const void* input, const void* weights,
+                        const Destination& output, const Expansion* expansion = nullptr);
+
+}  // namespace uncanny::kernels
