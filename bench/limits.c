@@ -3,6 +3,7 @@
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #if defined(__AVX512F__)
 enum { kLanes = 16, kChains = 16 };
@@ -42,20 +43,24 @@ static double arithmetic_rate(void) {
   return 2.0 * kLanes * kChains * kSteps * omp_get_max_threads() / (omp_get_wtime() - start);
 }
 
-// STREAM's triad: two arrays read and one written.
+// A triad in place: three arrays read and one of them written. With a separate result, the
+// processor would read each line before it overwrote it, and that traffic would go uncounted.
 static double memory_rate(float* a, const float* b, const float* c) {
   const float factor = opaque;
   const double start = omp_get_wtime();
 #pragma omp parallel for simd
-  for (int i = 0; i < kElements; ++i) a[i] = b[i] + factor * c[i];
+  for (int i = 0; i < kElements; ++i) a[i] = b[i] + factor * (a[i] - c[i]);
   const double seconds = omp_get_wtime() - start;
-  opaque = a[kElements / 2] - 1;
-  return 3.0 * sizeof(float) * kElements / seconds;
+  opaque = a[kElements / 2] - 0.5f;
+  return 4.0 * sizeof(float) * kElements / seconds;
 }
 
 int main(int argc, char** argv) {
-  float* data = malloc(3 * sizeof(float) * kElements);
+  // In huge pages, as device memory is.
+  const size_t size = 3 * sizeof(float) * kElements;
+  float* data = aligned_alloc(2 << 20, size);
   if (argc != 2 || data == NULL) return 1;
+  madvise(data, size, MADV_HUGEPAGE);
   omp_set_num_threads(atoi(argv[1]));
   for (int i = 0; i < 3 * kElements; ++i) data[i] = 1;
   double flops = 0;

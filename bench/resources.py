@@ -14,7 +14,7 @@ def _memory_mib(field: str) -> float:
 
 def peak_in_training(device: str) -> float:
     """Over three steps of ResNet-50 at batch 16."""
-    from .rows.models import vision
+    from .workload import vision
 
     run = vision("resnet50", 16, training=True).side(device, "fp32").run
     for _ in range(3):
@@ -27,7 +27,7 @@ def growth_in_training(device: str) -> float:
     import torch
     from torch import nn
 
-    from .rows.models import Workload, train
+    from .workload import Workload, train
 
     layers = nn.Conv2d(3, 16, 3), nn.BatchNorm2d(16), nn.ReLU(), nn.Flatten(), nn.Linear(3136, 2)
     run = (
@@ -43,7 +43,7 @@ def growth_in_training(device: str) -> float:
 
 def idle_share(device: str) -> float:
     """Of a core, over the two seconds after an inference."""
-    from .rows.models import vision
+    from .workload import vision
 
     vision("resnet18", 1).side(device, "fp32").run()
     start = time.process_time()
@@ -54,7 +54,7 @@ def idle_share(device: str) -> float:
 def inference_seconds(device: str) -> float:
     """ResNet-50 at batch 16."""
     from .contest import best_time
-    from .rows.models import vision
+    from .workload import vision
 
     side = vision("resnet50", 16).side(device, "fp32")
     return min(best_time(side)[0] for _ in range(4))

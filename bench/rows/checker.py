@@ -9,8 +9,8 @@ from torch import Tensor
 
 from bench.contest import Contest, Row, Side
 from bench.eager import NPU
-from bench.rows.models import vision
 from bench.server import Handler, start_server
+from bench.workload import vision
 from uncanny.tree import Tree
 
 

@@ -11,7 +11,7 @@ from torch import Tensor
 from bench.contest import Contest, Row, Side
 from bench.eager import NPU, eager_side
 from bench.offline import export, om_side
-from bench.rows.models import Workload, infer, vision
+from bench.workload import Workload, infer, vision
 
 
 def npu_side(work: Workload) -> Side:

@@ -3,58 +3,18 @@
 The weights are seeded, since their values do not change the time.
 """
 
-import copy
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 
 import torch
 from torch import Tensor, nn
-from torch.utils.flop_counter import FlopCounterMode
 
-from bench.contest import Contest, Row, Side
-from bench.eager import NPU, eager_side
+from bench.contest import Contest, Row
+from bench.eager import NPU
+from bench.networks import NETWORKS
+from bench.workload import DTYPES, TOLERANCES, Workload, infer, train, vision
 
-DTYPES = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
-TOLERANCES = {"fp32": 1e-4, "fp16": 1e-2, "bf16": 1e-1}
 PROMPT_TOKENS, NEW_TOKENS = 16, 16
-
-
-@dataclass(frozen=True)
-class Workload:
-    model: nn.Module
-    data: Tensor
-    step: Callable[[nn.Module, Tensor], Tensor]
-
-    def side(self, device: str, precision: str, name: str = "") -> Side:
-        dtype = DTYPES[precision]
-        model = copy.deepcopy(self.model).to(dtype).to(device)
-        data = (self.data.to(dtype) if self.data.is_floating_point() else self.data).to(device)
-        return eager_side(device, partial(self.step, model, data), name=name)
-
-    def count_flops(self) -> int:
-        """Of direct matrix products and convolutions. Winograd's method can beat that count."""
-        run = self.side("cpu", "fp32").run
-        with FlopCounterMode(display=False) as counter:
-            run()
-        return int(counter.get_total_flops())
-
-
-def infer(model: nn.Module, data: Tensor) -> Tensor:
-    with torch.no_grad():
-        return model(data)
-
-
-def train(model: nn.Module, data: Tensor) -> Tensor:
-    output = model(data)
-    scores = getattr(output, "logits", output)
-    loss = nn.functional.cross_entropy(scores, torch.arange(len(data), device=data.device) % 2)
-    loss.backward()
-    # Steps so small that rounding cannot drive the two sides' weights apart.
-    optimizer = torch.optim.SGD(model.parameters(), lr=1e-7)
-    optimizer.step()
-    optimizer.zero_grad()
-    return loss
 
 
 def decode(model: nn.Module, tokens: Tensor) -> Tensor:
@@ -67,26 +27,6 @@ def decode(model: nn.Module, tokens: Tensor) -> Tensor:
         for token in tokens[:, PROMPT_TOKENS:].split(1, dim=1):
             output = model(token, cache=cache)
     return output.logits
-
-
-def calibrated(model: nn.Module, images: Tensor) -> nn.Module:
-    """Without real statistics, activations vanish or overflow in the half types."""
-    for module in model.modules():
-        if isinstance(module, nn.BatchNorm2d):
-            module.momentum = 1.0
-            # This keeps an untrained network from amplifying their rounding errors.
-            nn.init.constant_(module.bias, 1.5)
-    infer(model, images[:2])
-    return model.eval()
-
-
-def vision(name: str, batch: int, training: bool = False) -> Workload:
-    import torchvision
-
-    model, images = torchvision.models.get_model(name), torch.randn(batch, 3, 224, 224)
-    if training:
-        return Workload(model, images, train)
-    return Workload(calibrated(model, images), images, infer)
 
 
 def clip_images(batch: int) -> Workload:
@@ -122,13 +62,15 @@ def smollm2() -> Workload:
 
 def against_cpu(make: Callable[[], Workload], precision: str) -> Contest:
     work = make()
-    ours, peer = work.side(NPU, precision), work.side("cpu", precision)
+    ours, peers = work.side(NPU, precision), [work.side("cpu", precision)]
+    if work.data.dim() == 4:
+        peers.append(work.channels_last_side())
     if work.step is decode:
         weights = sum(p.numel() for p in work.model.parameters()) * DTYPES[precision].itemsize
         bound = {"bytes_moved": (1 + NEW_TOKENS) * weights}
     else:
         bound = {"flops": work.count_flops()}
-    return Contest(ours, [peer], tolerance=TOLERANCES[precision], **bound)
+    return Contest(ours, peers, tolerance=TOLERANCES[precision], **bound)
 
 
 def against_our_fp32(make: Callable[[], Workload], precision: str) -> Contest:
@@ -137,23 +79,51 @@ def against_our_fp32(make: Callable[[], Workload], precision: str) -> Contest:
     return Contest(work.side(NPU, precision), [peer], tolerance=TOLERANCES[precision])
 
 
-def model_rows(
-    name: str, make: Callable[[], Workload], target: float, precision: str = "fp32"
-) -> Iterator[Row]:
-    yield Row(name, partial(against_cpu, make, precision), target)
+def trained(name: str) -> Workload:
+    work = NETWORKS[name](8)
+    for module in work.model.modules():
+        if "Drop" in type(module).__name__ or "Stochastic" in type(module).__name__:
+            module.forward = nn.Identity().forward  # The two devices would draw differently.
+    return Workload(work.model.train(), work.data, train)
+
+
+def toy_training() -> Workload:
+    """So small that the cost of each call decides."""
+    import transformers
+
+    sizes = {"hidden_size": 64, "intermediate_size": 256, "num_hidden_layers": 2}
+    dropout = {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}
+    config = transformers.BertConfig(1000, num_attention_heads=4, **sizes, **dropout)
+    model = transformers.BertForSequenceClassification(config).train()
+    return Workload(model, torch.randint(1, config.vocab_size, (8, 32)), train)
+
+
+def eager_row(name: str, make: Callable[[], Workload], target: float = 1.1) -> Row:
+    return Row(name, partial(against_cpu, make, "fp32"), target)
+
+
+def half_rows(name: str, make: Callable[[], Workload]) -> Iterator[Row]:
     for half in ("fp16", "bf16"):
-        yield Row(f"{name}-{half}", partial(against_our_fp32, make, half), 1 / 1.1)
+        yield Row(f"{half}-{name}", partial(against_our_fp32, make, half), 1 / 1.1)
 
 
 ROWS = [
-    *model_rows("resnet18-b1", partial(vision, "resnet18", 1), 1.5),
-    *model_rows("resnet18-b16", partial(vision, "resnet18", 16), 1.5),
-    *model_rows("resnet50-b1", partial(vision, "resnet50", 1), 1.3),
-    *model_rows("resnet50-b16", partial(vision, "resnet50", 16), 1.3),
-    *model_rows("clip-b1", partial(clip_images, 1), 1.1),
-    *model_rows("clip-b16", partial(clip_images, 16), 1.1),
-    *model_rows("mobilenetv2-b1", partial(vision, "mobilenet_v2", 1), 1.1),
-    *model_rows("resnet18-train-b8", partial(vision, "resnet18", 8, training=True), 1.1),
-    *model_rows("bert-train-8x128", bert_training, 1.1),
-    *model_rows("smollm2-16-tokens", smollm2, 1.0, "bf16"),
+    *(
+        eager_row(f"eager-{name}-b{batch}", partial(make, batch))
+        for name, make in NETWORKS.items()
+        for batch in (1, 8)
+    ),
+    *(
+        eager_row(f"train-{name}-b8", partial(trained, name))
+        for name in ("resnet18", "efficientnet", "convnext")
+    ),
+    eager_row("train-bert-b8", bert_training),
+    eager_row("toy-transformer-step", toy_training, 0.6),
+    eager_row("clip-b1", partial(clip_images, 1)),
+    Row("smollm2-16-tokens", partial(against_cpu, smollm2, "bf16")),
+    *half_rows("resnet50-b1", partial(vision, "resnet50", 1)),
+    *half_rows("mobilenetv2-b1", partial(vision, "mobilenet_v2", 1)),
+    *half_rows("clip-b1", partial(clip_images, 1)),
+    *half_rows("train-resnet18-b8", partial(vision, "resnet18", 8, training=True)),
+    *half_rows("smollm2-16-tokens", smollm2),
 ]

@@ -16,7 +16,7 @@ from torch.utils import _pytree as pytree
 import cann_bench
 from bench.contest import Contest, Row, Side
 from bench.eager import NPU, eager_side
-from bench.rows.models import DTYPES, TOLERANCES
+from bench.workload import DTYPES, TOLERANCES
 
 Arguments = tuple[Any, ...]
 
