@@ -38,7 +38,8 @@ def test_a_repeated_row_makes_a_matrix_singular(side):
     a = sample(side, side)
     a[-1] = a[0]
     with pytest.raises(RuntimeError, match="singular"):
-        torch.inverse(a.npu()).cpu()
+        torch.inverse(a.npu())
+        torch.npu.synchronize()
 
 
 @quick

@@ -50,7 +50,7 @@ Tensor Places::join(const Place& place, const Tensors& pieces) {
     channels += piece.shape[1];
     std::map<int64_t, Tensor>& holds = buffers_[place.buffer].holds;
     const auto held = holds.find(own.first_channel);
-    if (piece == view || (held != holds.end() && held->second == piece)) continue;
+    if (same_view(piece, view) || (held != holds.end() && same_view(held->second, piece))) continue;
     if (!is_free(own, piece.shape[1])) return {};
     holds[own.first_channel] = piece;
     assign(view, piece);

@@ -89,10 +89,10 @@ class Compiler {
   /// Returns the instruction that gives the node's value as `wanted`.
   int compile(const Node& node, DType wanted) {
     for (const Compiled& entry : compiled_) {
-      const bool same =
-          entry.node == &node ||
-          (entry.node->kind == Node::Kind::Load && node.kind == Node::Kind::Load &&
-           entry.node->steps_before == node.steps_before && entry.node->tensor == node.tensor);
+      const bool same = entry.node == &node ||
+                        (entry.node->kind == Node::Kind::Load && node.kind == Node::Kind::Load &&
+                         entry.node->steps_before == node.steps_before &&
+                         same_view(entry.node->tensor, node.tensor));
       if (same && entry.dtype == wanted) return entry.instruction;
     }
     const int instruction = emit_node(node, wanted);

@@ -222,6 +222,11 @@ Tensor Tensor::parts() const {
   return unsqueeze(-1).reinterpret(real_of(dtype));
 }
 
+bool same_view(const Tensor& a, const Tensor& b) {
+  return a.slot == b.slot && a.offset == b.offset && a.dtype == b.dtype && a.shape == b.shape &&
+         a.strides == b.strides;
+}
+
 Extent extent_of(const Tensor& tensor) {
   if (tensor.numel() == 0) return {};
   Extent extent{0, 1};

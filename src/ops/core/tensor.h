@@ -21,9 +21,6 @@ struct Tensor {
   Dims shape;
   Dims strides;  ///< In elements. They may be zero or negative.
 
-  /// Whether the two are the same view.
-  friend bool operator==(const Tensor&, const Tensor&) = default;
-
   /// False for an optional argument that was left out.
   bool defined() const { return slot >= 0; }
 
@@ -73,6 +70,9 @@ struct Tensor {
 };
 
 using Tensors = std::vector<Tensor>;
+
+/// `a == b` would compare their elements.
+bool same_view(const Tensor& a, const Tensor& b);
 
 /// The bytes that a view reaches, [low, high), from its element at position zero.
 struct Extent {
