@@ -34,8 +34,9 @@ def stage(before: int, depth: int) -> nn.Module:
 
 def decode(cells: Tensor, stride: int) -> Tensor:
     side = int(cells.shape[-1])
-    cells = cells.view(1, ANCHORS, 5 + CLASSES, side, side).permute(0, 1, 3, 4, 2).sigmoid()
-    grid = torch.stack(torch.meshgrid(*[torch.arange(side)] * 2, indexing="xy"), 2)
+    cells = cells.reshape(-1, ANCHORS, 5 + CLASSES, side, side).permute(0, 1, 3, 4, 2).sigmoid()
+    places = torch.arange(side, device=cells.device)
+    grid = torch.stack(torch.meshgrid(places, places, indexing="xy"), 2)
     centres, sizes, scores = cells.split((2, 2, 1 + CLASSES), 4)
     boxes = ((centres * 2 + (grid - 0.5)) * stride, (sizes * 2) ** 2 * (4 * stride), scores)
     return torch.cat(boxes, 4).flatten(1, 3)

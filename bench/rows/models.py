@@ -93,7 +93,7 @@ def toy_training() -> Workload:
 
     sizes = {"hidden_size": 64, "intermediate_size": 256, "num_hidden_layers": 2}
     dropout = {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}
-    config = transformers.BertConfig(1000, num_attention_heads=4, **sizes, **dropout)
+    config = transformers.BertConfig(vocab_size=1000, num_attention_heads=4, **sizes, **dropout)
     model = transformers.BertForSequenceClassification(config).train()
     return Workload(model, torch.randint(1, config.vocab_size, (8, 32)), train)
 
