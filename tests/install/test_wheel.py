@@ -84,6 +84,11 @@ def test_pip_builds_it_from_source(route, tmp_path, monkeypatch):
     if not shutil.which("git") or not (ROOT / ".git").exists():
         pytest.skip("needs a git checkout")
     run("git", "clone", "--quiet", ROOT, tmp_path / "source")
+    # With the same relative paths in both routes, the second finds its objects in ccache.
+    monkeypatch.setenv("CMAKE_CXX_COMPILER_LAUNCHER", "ccache")
+    monkeypatch.setenv("SKBUILD_BUILD_DIR", "build")
+    monkeypatch.setenv("CCACHE_BASEDIR", str(tmp_path))
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
     source = tmp_path / "source" if route == "folder" else f"git+{(tmp_path / 'source').as_uri()}"
     venv = install_in_new_venv(tmp_path / "venv", source)
     shutil.rmtree(tmp_path / "source")
