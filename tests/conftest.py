@@ -4,7 +4,7 @@ import pytest
 
 from tests import rotation
 
-# Without --all, a slow test runs at about one commit in this many.
+# Without --all, a slow test runs in one turn of this many.
 SLOW_TURNS = 8
 
 
@@ -24,10 +24,12 @@ def pytest_collection_modifyitems(config, items):
     turn = config.getoption("--turn")
 
     def is_due(item):
-        if not item.get_closest_marker("slow"):
+        slow = item.get_closest_marker("slow")
+        if not slow:
             return True
         # By name, so that a test keeps its turn whatever else is selected.
-        return turn is not None and (zlib.crc32(item.nodeid.encode()) - turn) % SLOW_TURNS == 0
+        name = slow.kwargs.get("together", item.nodeid)
+        return turn is not None and (zlib.crc32(name.encode()) - turn) % SLOW_TURNS == 0
 
     config.hook.pytest_deselected(items=[item for item in items if not is_due(item)])
     items[:] = filter(is_due, items)

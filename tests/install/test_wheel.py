@@ -78,7 +78,7 @@ def test_binaries_need_only_glibc_2_28_and_each_other(tree):
             assert Path(run_path.replace("$ORIGIN", str(binary.parent))).resolve() == tree / "lib64"
 
 
-@pytest.mark.slow
+@pytest.mark.slow(together="source builds")
 @pytest.mark.parametrize("route", ["folder", "git"])
 def test_pip_builds_it_from_source(route, tmp_path, monkeypatch):
     if not shutil.which("git") or not (ROOT / ".git").exists():

@@ -61,7 +61,20 @@ def _count_results() -> Counter[str]:
     return counts
 
 
-def _run_every_suite(report: Report, pytest_options: list[str]) -> None:
+def _run_under_address_sanitizer(report: Report) -> None:
+    with report.stage("C++ tests under ASan and UBSan"):
+        ADDRESS.compile("test_programs", "tree")
+        run_ctest(ADDRESS)
+    with report.stage("Python tests under ASan and UBSan"):
+        _pytest("python-asan", sanitized_variables(), *IN_PARALLEL, *SANITIZED_TESTS)
+
+
+def _run_every_suite(report: Report, everything: bool) -> None:
+    # A second build of the whole tree takes as long as a share of the slow tests, so they alternate.
+    turn, sanitizes = divmod(_turn_of_commit(), 2)
+    options = ["--all"] if everything else [] if sanitizes else [f"--turn={turn}"]
+    if not everything:
+        say(f"This commit's long work: {'ASan and UBSan' if sanitizes else f'TSan, {options[0]}'}")
     with report.stage("Release build"):
         RELEASE.compile()
     if report.failures:
@@ -69,33 +82,29 @@ def _run_every_suite(report: Report, pytest_options: list[str]) -> None:
     with report.stage("C++ tests"):
         run_ctest(RELEASE)
     with report.stage("Wheel"):
-        pytest_options = [*pytest_options, f"--wheel={build_wheel()}"]
+        options.append(f"--wheel={build_wheel()}")
     with report.stage("Python tests"):
-        _pytest("python", run_variables(), *IN_PARALLEL, *pytest_options)
-    with report.stage("C++ tests under ASan and UBSan"):
-        ADDRESS.compile("test_programs", "tree")
-        run_ctest(ADDRESS)
-    with report.stage("Python tests under ASan and UBSan"):
-        _pytest("python-asan", sanitized_variables(), *IN_PARALLEL, *SANITIZED_TESTS)
-    with report.stage("C++ tests under TSan"):
-        THREAD.compile(*(f"test_{layer}" for layer in THREADED_LAYERS))
-        run_ctest(THREAD, THREADED_LAYERS)
+        _pytest("python", run_variables(), *IN_PARALLEL, *options)
+    if everything or sanitizes:
+        _run_under_address_sanitizer(report)
+    if everything or not sanitizes:
+        with report.stage("C++ tests under TSan"):
+            THREAD.compile(*(f"test_{layer}" for layer in THREADED_LAYERS))
+            run_ctest(THREAD, THREADED_LAYERS)
 
 
 def test(everything: bool, pytest_arguments: list[str]) -> int:
     """Every suite, or pytest alone if there are arguments for it."""
     shutil.rmtree(RESULTS, ignore_errors=True)
     RESULTS.mkdir()
-    report, options = Report(), ["--all"] if everything else []
+    report = Report()
     if pytest_arguments:
+        options = ["--all"] if everything else []
         build_tree()
         with report.stage("Python tests"):
             _pytest("python", run_variables(), *options, *pytest_arguments)
     else:
-        if not everything:
-            options.append(f"--turn={_turn_of_commit()}")
-            say(f"The share of the slow tests is that of {options[0]}")
-        _run_every_suite(report, options)
+        _run_every_suite(report, everything)
     status, counts = report.finish(), _count_results()
     failed = max(counts["failed"], report.failures)  # A stage may fail before its tests run.
     print(f"{counts['passed']} passed, {failed} failed, {counts['skipped']} skipped")
