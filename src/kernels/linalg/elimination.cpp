@@ -74,27 +74,41 @@ bool invert(double* matrix, int64_t side) {
 }
 
 bool factorise_cholesky(double* matrix, int64_t side) {
-  const Scratch<double> negated(side > kPanel ? side * kPanel : 0);
+  // The panel is copied, since rows of a length such as 512 compete for one set of the cache.
+  const int64_t stride = padded_stride(side);
+  const int64_t most_rows = std::min(kPanel, side);
+  const Scratch<double> memory(most_rows * (stride + side));
+  double* panel = memory.data();
+  double* negated = panel + most_rows * stride;
   for (int64_t first = 0; first < side; first += kPanel) {
     const int64_t end = std::min(first + kPanel, side);
+    const auto row_of = [&](int64_t k) { return panel + (k - first) * stride; };
     for (int64_t k = first; k < end; ++k) {
-      double* row = matrix + k * side;
-      if (row[k] <= 0) return false;
-      row[k] = std::sqrt(row[k]);
-      std::fill_n(row, k, 0.0);
-      for (int64_t i = k + 1; i < side; ++i) row[i] /= row[k];
-      for (int64_t below = k + 1; below < end; ++below) {
-        subtract_multiple(row[below], row + below, side - below, matrix + below * side + below);
+      double* row = row_of(k);
+      std::copy(matrix + k * side + k, matrix + (k + 1) * side, row + k);
+      for (int64_t above = first; above < k; ++above) {
+        subtract_multiple(row_of(above)[k], row_of(above) + k, side - k, row + k);
       }
-      for (int64_t i = end; i < side; ++i) negated[i * kPanel + k - first] = -row[i];
+      if (row[k] <= 0) return false;
+      const double pivot = row[k] = std::sqrt(row[k]);
+      for (int64_t i = k + 1; i < side; ++i) row[i] /= pivot;
+      std::fill_n(matrix + k * side, k, 0.0);
+      std::copy(row + k, row + side, matrix + k * side + k);
+    }
+    for (int64_t i = end; i < side; ++i) {
+      for (int64_t k = first; k < end; ++k) negated[i * kPanel + k - first] = -row_of(k)[i];
     }
     // Bands of rows, each from its diagonal on, leave out most of the lower triangle.
-    constexpr int64_t kBand = 128;
-    for (int64_t top = end; top < side; top += kBand) {
+    constexpr int64_t kBand = 16;
+    const int64_t rest = side - end;
+    const int64_t bands = ceil_div(rest, kBand);
+    run_tasks(bands, worth_threads(static_cast<double>(rest * rest * kPanel)), [&](int64_t task) {
+      // Long and short bands take turns, so that the threads' shares are alike.
+      const int64_t top = end + kBand * (task % 2 == 0 ? task / 2 : bands - 1 - task / 2);
       multiply_doubles({std::min(kBand, side - top), side - top, end - first,
-                        &negated[top * kPanel], kPanel, matrix + first * side + top, side,
+                        &negated[top * kPanel], kPanel, panel + top, stride,
                         matrix + top * side + top, side});
-    }
+    });
   }
   return true;
 }

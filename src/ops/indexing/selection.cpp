@@ -7,7 +7,6 @@
 #include "base/parallel.h"
 #include "ops/core/assemble.h"
 #include "ops/core/math.h"
-#include "ops/core/node.h"
 #include "ops/core/step.h"
 #include "ops/sorting/sorting.h"
 
@@ -38,33 +37,19 @@ Dims splice(const Dims& values, int64_t first, int64_t last, const Dims& middle)
 }
 
 /// Checks an index, and turns it into offsets, added to `earlier` ones if there are any.
-Tensor to_offsets(const Tensor& index, const Tensor& table, int64_t axis, Negatives negatives,
-                  const Tensor& earlier) {
+Tensor to_offsets(const Tensor& index, const Bounds& bounds, const Tensor& earlier) {
   const Tensor offsets = empty(index.shape, DType::Int64);
-  const int64_t size = table.shape[axis];
-  const int64_t stride = table.strides[axis];
-  const int64_t least = negatives == Negatives::Wrap ? -size : 0;
   step({index, earlier}, {offsets}, [=](const Frame& frame) {
     const auto* given = frame.in<int64_t>(index);
     const auto* before = frame.in<int64_t>(earlier);
     auto* out = frame.out<int64_t>(offsets);
     parallel_for(offsets.numel(), grain_for(1), [=](int64_t begin, int64_t end) {
       for (int64_t i = begin; i < end; ++i) {
-        const int64_t value = given[i];
-        if (value < least || value >= size) [[unlikely]] {
-          fault("index {} is out of range for dimension {} with size {}", value, axis, size);
-        }
-        out[i] = (value < 0 ? value + size : value) * stride + (before != nullptr ? before[i] : 0);
+        out[i] = bounds.offset_of(given[i]) + (before != nullptr ? before[i] : 0);
       }
     });
   });
   return offsets;
-}
-
-/// The value as a tensor of this type, without a copy if it is one already.
-Tensor as_tensor(const Expr& value, DType dtype) {
-  const bool is_ready = value.node().kind == Node::Kind::Load && value.dtype() == dtype;
-  return is_ready ? value.node().tensor : eval(value, dtype);
 }
 
 /// The elements from a tensor's lowest address to its highest.
@@ -74,6 +59,10 @@ int64_t span_of(const Tensor& tensor) {
 }
 
 }  // namespace
+
+void Bounds::reject(int64_t index) const {
+  fault("index {} is out of range for dimension {} with size {}", index, axis, size);
+}
 
 Selection::Selection(const Tensor& table, const Dims& shape, const Dims& strides,
                      const std::vector<Subscript>& subscripts, Negatives negatives)
@@ -85,8 +74,13 @@ Selection::Selection(const Tensor& table, const Dims& shape, const Dims& strides
   }
   if (shape.product() == 0) return;
   for (const auto& [index, axis] : subscripts) {
-    offsets_ = to_offsets(dense(without_repeats(index).expand(distinct), DType::Int64), table, axis,
-                          negatives, offsets_);
+    const Tensor values = dense(without_repeats(index).expand(distinct), DType::Int64);
+    const Bounds bounds{axis, table.shape[axis], table.strides[axis], negatives};
+    if (subscripts.size() == 1 && distinct == shape) {
+      unchecked_ = {values, bounds};
+      return;
+    }
+    offsets_ = to_offsets(values, bounds, offsets_);
   }
   offsets_ = (offsets_.defined() ? offsets_ : zeros({}, DType::Int64)).expand(shape);
 }
@@ -207,6 +201,12 @@ void Selection::write(const Expr& values, Combine combine) const {
   require(broadcast_shapes(shape_, values.shape()) == shape_,
           "values of shape {} cannot be broadcast to the indexed shape {}", values.shape(), shape_);
   if (shape_.product() == 0) return;
+  if (unchecked_) {
+    Selection checked = *this;
+    checked.offsets_ = to_offsets(unchecked_->index, unchecked_->bounds, {});
+    checked.unchecked_.reset();
+    return checked.write(values, combine);
+  }
   const DType compute = combine == Combine::Replace ? table_.dtype : compute_type(table_.dtype);
   const Tensor source = as_tensor(values, compute);
   if (compute == table_.dtype) return add_write_step(source, combine);

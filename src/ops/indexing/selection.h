@@ -2,6 +2,8 @@
 // these: `Selection::slices(table, 0, ids).read()` is an embedding lookup.
 #pragma once
 
+#include <optional>
+
 #include "ops/core/expr.h"
 
 namespace uncanny::ops {
@@ -12,8 +14,25 @@ enum class Negatives : bool { Wrap, Fault };
 /// How a written value meets the one that is there.
 enum class Combine : uint8_t { Replace, Add, Multiply, Maximum, Minimum };
 
+/// What an index along one axis of a table may be.
+struct Bounds {
+  int64_t axis;
+  int64_t size;
+  int64_t stride;
+  Negatives negatives;
+
+  /// Faults if the index is out of range.
+  int64_t offset_of(int64_t index) const {
+    if (index >= size || index < (negatives == Negatives::Wrap ? -size : 0)) [[unlikely]]
+      reject(index);
+    return (index < 0 ? index + size : index) * stride;
+  }
+
+  [[noreturn]] void reject(int64_t index) const;
+};
+
 /// Chosen elements of a table, seen as a tensor. Work is in proportion to their number, whatever
-/// the table's size, type and strides. All indices are checked before the table is touched.
+/// the table's size, type and strides. A write checks all its indices first.
 class Selection {
  public:
   /// Whole slices: the axes of `index` take the place of `axis` (index_select, ONNX Gather). The
@@ -51,6 +70,12 @@ class Selection {
   Selection(const Tensor& table, const Dims& shape, const Dims& strides,
             const std::vector<Subscript>& subscripts, Negatives negatives);
 
+  /// An index that has not been turned into offsets. A gather by it checks each value as it goes.
+  struct Unchecked {
+    Tensor index;  ///< Dense Int64, in the selection's shape.
+    Bounds bounds;
+  };
+
   /// The same selection from uninitialised memory of another type, laid out as the table is.
   Selection twin(DType dtype) const;
 
@@ -64,6 +89,7 @@ class Selection {
   Dims shape_;
   Dims strides_;
   Tensor offsets_;
+  std::optional<Unchecked> unchecked_;  ///< If there are no offsets yet.
 };
 
 }  // namespace uncanny::ops

@@ -68,6 +68,14 @@ void read_run(const T* table, const int64_t* offsets, Cursor stride, T* out, int
   }
 }
 
+template <class T>
+void check_and_read_run(const T* table, const int64_t* indices, Bounds bounds, Cursor stride,
+                        T* out, int64_t length) {
+  for (int64_t i = 0; i < length; ++i) {
+    out[i] = table[i * stride.table + bounds.offset_of(indices[i * stride.offsets])];
+  }
+}
+
 using WriteRun = void (*)(void* table, const int64_t* offsets, const void* values, Cursor start,
                           Cursor stride, int64_t length);
 
@@ -147,9 +155,12 @@ int axis_to_share(const Walk& walk) {
 Tensor Selection::read() const {
   const Tensor result = empty(shape_, table_.dtype);
   if (result.numel() == 0) return result;
-  const Walk walk = Walk{shape_, strides_, offsets_.strides, result.strides}.merged();
-  step({table_, offsets_}, {result},
-       [walk, result, table = table_, offsets = offsets_](const Frame& frame) {
+  const Tensor offsets = unchecked_ ? unchecked_->index : offsets_;
+  const std::optional<Bounds> bounds =
+      unchecked_ ? std::optional(unchecked_->bounds) : std::nullopt;
+  const Walk walk = Walk{shape_, strides_, offsets.strides, result.strides}.merged();
+  step({table_, offsets}, {result},
+       [walk, result, table = table_, offsets, bounds](const Frame& frame) {
          visit_bits(result.dtype, [&]<class T>(T) {
            const T* source = frame.in<T>(table);
            const auto* places = frame.in<int64_t>(offsets);
@@ -157,7 +168,12 @@ Tensor Selection::read() const {
            const Cursor stride = walk.strides(-1);
            parallel_for(result.numel(), grain_for(1), [&](int64_t begin, int64_t end) {
              walk.for_each_run(begin, end, {}, [&](Cursor at, int64_t length) {
-               read_run(source + at.table, places + at.offsets, stride, out + at.values, length);
+               if (bounds) {
+                 check_and_read_run(source + at.table, places + at.offsets, *bounds, stride,
+                                    out + at.values, length);
+               } else {
+                 read_run(source + at.table, places + at.offsets, stride, out + at.values, length);
+               }
              });
            });
          });

@@ -75,6 +75,25 @@ void accumulate(const Block& block) {
   std::copy_n(values + count - width, width, carry);
 }
 
+/// Running sums of narrower floats, which cannot overflow here. Taking four at a time shortens the
+/// chain of additions that wait for one another.
+void add_up_widened(const Block& block) {
+  if (block.width != 1) return accumulate<double, std::plus<>>(block);
+  auto* values = static_cast<double*>(block.values);
+  double total = block.first_row > 0 ? *static_cast<double*>(block.carry) : -0.0;
+  int64_t i = 0;
+  for (; i + 4 <= block.rows; i += 4) {
+    const double two = values[i] + values[i + 1];
+    const double three = two + values[i + 2];
+    values[i] += total;
+    values[i + 1] = total + two;
+    values[i + 2] = total + three;
+    values[i + 3] = total += three + values[i + 3];
+  }
+  for (; i < block.rows; ++i) values[i] = total += values[i];
+  *static_cast<double*>(block.carry) = total;
+}
+
 Tensor scan(const Tensor& input, int64_t axis, DType dtype, DType compute,
             void (*accumulate_block)(const Block&)) {
   const Tensor x = dense(input, dtype).around(axis);
@@ -211,6 +230,7 @@ void store(const Tensor& values, const Tensor& indices, const Ranked& result) {
 }
 
 Tensor cumsum(const Tensor& input, int64_t axis, DType dtype) {
+  if (widens_to_float(dtype)) return scan(input, axis, dtype, DType::Float64, add_up_widened);
   return arithmetic_scan<std::plus<>>(input, axis, dtype);
 }
 

@@ -65,11 +65,8 @@ void pad_rows(const T* source, const Tensor& x, const Dims& leads, Border border
   });
 }
 
-/// Calls `body(margin, interior, sources)` for both margins of one axis, where `sources` says which
-/// entry of the interior each entry of the margin shows. Returns the interior.
-Tensor for_each_margin(const Tensor& padded, int axis, int64_t before, int64_t length,
-                       Border border,
-                       FunctionRef<void(const Tensor&, const Tensor&, const Tensor&)> body) {
+/// Adds each entry of both margins of one axis to the entry that it shows. Returns the interior.
+Tensor fold_margins(const Tensor& padded, int axis, int64_t before, int64_t length, Border border) {
   const Tensor interior = padded.narrow(axis, before, length);
   const auto visit = [&](int64_t start, int64_t count) {
     if (count == 0 || padded.numel() == 0) return;
@@ -80,7 +77,8 @@ Tensor for_each_margin(const Tensor& padded, int axis, int64_t before, int64_t l
       auto* out = frame.out<int64_t>(sources);
       for (int64_t i = 0; i < count; ++i) out[i] = source_of(start + i - before, length, border);
     });
-    body(padded.narrow(axis, start, count), interior, sources);
+    Selection::slices(interior, axis, sources)
+        .write(padded.narrow(axis, start, count), Combine::Add);
   };
   visit(0, before);
   visit(before + length, padded.shape[axis] - before - length);
@@ -153,11 +151,7 @@ Tensor pad_border_backward(const Tensor& gradient, const Dims& before, const Dim
   Tensor totals = pad(widened(gradient), positive_part(before, -1), positive_part(after, -1));
   for (int axis = -before.size(); axis < 0; ++axis) {
     const int64_t length = gradient.shape[axis] - before[axis] - after[axis];
-    totals = for_each_margin(
-        totals, axis, positive_part(before)[axis], length, border,
-        [axis](const Tensor& margin, const Tensor& interior, const Tensor& sources) {
-          Selection::slices(interior, axis, sources).write(margin, Combine::Add);
-        });
+    totals = fold_margins(totals, axis, positive_part(before)[axis], length, border);
   }
   return totals;
 }

@@ -131,12 +131,38 @@ void radix_sort(Line line) {
   if (from.data() != line.data()) std::ranges::copy(from, line.begin());
 }
 
+/// Lines shorter than this are sorted by comparisons.
+constexpr int64_t kShortLine = 128;
+
+/// As `sort_first`, for a small `k` in a short line, where mispredicted branches would be the cost.
+void rank_first(Line line, int64_t k) {
+  // Each of k stretches has an item that is no worse than this bound.
+  const int64_t stretch = std::ssize(line) / k;
+  uint64_t bound = 0;
+  for (int64_t first = 0; first < k * stretch; first += stretch) {
+    uint64_t best = line[first].key;
+    for (int64_t i = first + 1; i < first + stretch; ++i) best = std::min(best, line[i].key);
+    bound = std::max(bound, best);
+  }
+  Item few[kShortLine];
+  int64_t count = 0;
+  for (const Item& item : line) {
+    few[count] = item;
+    count += item.key <= bound;
+  }
+  for (int64_t i = 0; i < count; ++i) {
+    int64_t rank = 0;
+    for (int64_t j = 0; j < i; ++j) rank += few[j].key <= few[i].key;
+    for (int64_t j = i + 1; j < count; ++j) rank += few[j].key < few[i].key;
+    line[rank] = few[i];
+  }
+}
+
 /// Puts the first `k` items in order, and returns them. Equal keys must be in order of position.
 const Item* sort_first(Line line, int64_t k) {
-  constexpr int64_t kShortLine = 128;
   const int64_t length = std::ssize(line);
   if (length < kShortLine && k <= length / 4) {
-    std::partial_sort(line.begin(), line.begin() + k, line.end());
+    rank_first(line, k);
   } else if (length < kShortLine) {
     std::sort(line.begin(), line.end());
   } else {
@@ -163,8 +189,24 @@ const Item* middle_number(Line line, int64_t middle) {
   return nth(line, numbers > 0 ? (numbers - 1) / 2 : middle);
 }
 
-/// Rearranges a line, and returns the first of the consecutive items that it chooses.
-using Chooser = const Item* (*)(Line line, int64_t parameter);
+/// Reads a line into `room`, and returns the first of the consecutive items that it chooses.
+using Chooser = const Item* (*)(const LineReader& read, const std::byte* values, Line room,
+                                int64_t parameter);
+
+/// A chooser that rearranges all of a line.
+template <const Item* (*kChoose)(Line, int64_t)>
+const Item* among_all(const LineReader& read, const std::byte* values, Line room,
+                      int64_t parameter) {
+  read(values, room);
+  return kChoose(room, parameter);
+}
+
+/// The first `k` in order, of very many.
+const Item* sift_first(const LineReader& read, const std::byte* values, Line room, int64_t k) {
+  const Line few = read.shortlist(values, room, k);
+  std::partial_sort(few.begin(), few.begin() + k, few.end());
+  return few.data();
+}
 
 /// A line is sifted for its first items if it has this many for each.
 constexpr int64_t kFewOfMany = 32;
@@ -188,14 +230,7 @@ Tensor choose_positions(const Tensor& input, int64_t axis, Extreme first, int64_
       Dims at = unravel(begin, outer);
       for (int64_t i = begin; i < end; ++i, advance(at, outer)) {
         const std::byte* values = source + dot(at, lines.strides) * size_of(lines.dtype);
-        const Item* chosen = line.data();
-        if (choose == sort_first && count <= length / kFewOfMany) {
-          const Line few = read_line.shortlist(values, line, count);
-          std::partial_sort(few.begin(), few.begin() + count, few.end());
-        } else {
-          read_line(values, line);
-          chosen = choose(line, parameter);
-        }
+        const Item* chosen = choose(read_line, values, line, parameter);
         int64_t* target = positions + dot(at, out.strides);
         for (int64_t k = 0; k < count; ++k) target[k * out.strides[-1]] = chosen[k].position;
       }
@@ -219,7 +254,7 @@ Ranked order_statistic(const Tensor& input, int64_t axis, Keep keep, Chooser cho
 Ranked median(const Tensor& input, int64_t axis, Keep keep, Chooser floating) {
   require(input.size(axis) > 0, "{} has shape {}, so there is no median along dim {}",
           name_of(input), input.shape, axis);
-  return order_statistic(input, axis, keep, is_floating(input.dtype) ? floating : nth,
+  return order_statistic(input, axis, keep, is_floating(input.dtype) ? floating : among_all<nth>,
                          (input.size(axis) - 1) / 2);
 }
 
@@ -232,7 +267,8 @@ void store_overall_median(const Tensor& out, const Tensor& input, Chooser floati
 
 Tensor arg_topk(const Tensor& input, int64_t k, int64_t axis, Extreme first) {
   require(k >= 0 && k <= input.size(axis), "k must be in [0, {}], but is {}", input.size(axis), k);
-  return choose_positions(input, axis, first, k, sort_first, k);
+  const Chooser choose = k <= input.size(axis) / kFewOfMany ? sift_first : among_all<sort_first>;
+  return choose_positions(input, axis, first, k, choose, k);
 }
 
 Ranked topk(const Tensor& input, int64_t k, int64_t axis, Extreme first) {
@@ -264,20 +300,22 @@ ACLNN(TopkV2, (In, self), (int64_t, k), (int64_t, dim), (bool, largest), (bool, 
 ACLNN(Kthvalue, (In, self), (int64_t, k), (int64_t, dim), (bool, keepDim), (Out, valuesOut),
       (Out, indicesOut)) {
   require(k >= 1 && k <= self.size(dim), "k must be in [1, {}], but is {}", self.size(dim), k);
-  store(valuesOut, indicesOut, order_statistic(self, dim, keep_if(keepDim), nth, k - 1));
+  store(valuesOut, indicesOut, order_statistic(self, dim, keep_if(keepDim), among_all<nth>, k - 1));
 }
 
-ACLNN(Median, (In, self), (Out, out)) { store_overall_median(out, self, nan_or_nth); }
+ACLNN(Median, (In, self), (Out, out)) { store_overall_median(out, self, among_all<nan_or_nth>); }
 
-ACLNN(NanMedian, (In, self), (Out, out)) { store_overall_median(out, self, middle_number); }
+ACLNN(NanMedian, (In, self), (Out, out)) {
+  store_overall_median(out, self, among_all<middle_number>);
+}
 
 ACLNN(MedianDim, (In, self), (int64_t, dim), (bool, keepDim), (Out, valuesOut), (Out, indicesOut)) {
-  store(valuesOut, indicesOut, median(self, dim, keep_if(keepDim), nan_or_nth));
+  store(valuesOut, indicesOut, median(self, dim, keep_if(keepDim), among_all<nan_or_nth>));
 }
 
 ACLNN(NanMedianDim, (In, self), (int64_t, dim), (bool, keepDim), (Out, valuesOut),
       (Out, indicesOut)) {
-  store(valuesOut, indicesOut, median(self, dim, keep_if(keepDim), middle_number));
+  store(valuesOut, indicesOut, median(self, dim, keep_if(keepDim), among_all<middle_number>));
 }
 
 }  // namespace uncanny::ops
