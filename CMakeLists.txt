@@ -23,7 +23,13 @@ target_link_libraries(base PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
 uncanny_layer(kernels USES base)
 target_link_libraries(kernels PRIVATE hwy::hwy)
-target_compile_definitions(kernels PUBLIC "HWY_DISABLED_TARGETS=(${UNCANNY_SKIPPED_TARGETS})")
+file(GLOB_RECURSE wide_kernels CONFIGURE_DEPENDS src/kernels/*.cpp)
+list(FILTER wide_kernels EXCLUDE REGEX "/narrow/tile.cpp$")
+set(skipped "HWY_DISABLED_TARGETS=(${UNCANNY_SKIPPED_TARGETS})")
+set_source_files_properties(${wide_kernels} PROPERTIES COMPILE_DEFINITIONS
+  "HWY_DISABLED_TARGETS=(${UNCANNY_SKIPPED_TARGETS}|${UNCANNY_DOT_PRODUCT_TARGETS})")
+set_source_files_properties(src/kernels/narrow/tile.cpp PROPERTIES COMPILE_DEFINITIONS ${skipped})
+target_compile_definitions(kernels INTERFACE ${skipped})
 
 uncanny_layer(runtime USES base)
 uncanny_layer(checks USES runtime)

@@ -25,7 +25,7 @@ endif()
 
 # Clients link or open these by name. Symbol lookup follows their one dependency.
 set(UNCANNY_NAMED_LIBRARIES
-  acl_cblas acl_dvpp acl_op_compiler acl_tdt_channel ascend_hal ascend_protobuf c_sec
+  acl_cblas acl_dvpp acl_op_compiler acl_tdt_channel ascend_hal ascend_protobuf asdsip c_sec
   fmk_onnx_parser fmk_parser ge_runner graph hccl hcomm
   ms_tools_ext msprofiler mspti nnopbase opapi platform runtime)
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/named_library.c CONTENT "")

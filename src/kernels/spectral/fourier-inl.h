@@ -9,7 +9,7 @@
 
 #include "base/scratch.h"
 #include "kernels/simd/storage-inl.h"
-#include "kernels/spectral/stft.h"
+#include "kernels/spectral/fourier.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace uncanny::kernels::HWY_NAMESPACE {

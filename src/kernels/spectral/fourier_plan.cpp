@@ -1,6 +1,6 @@
 #include <numbers>
 
-#include "kernels/spectral/stft.h"
+#include "kernels/spectral/fourier.h"
 
 namespace uncanny::kernels {
 

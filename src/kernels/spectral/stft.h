@@ -4,22 +4,11 @@
 
 #include <complex>
 #include <cstdint>
-#include <vector>
 
 #include "base/dtype.h"
+#include "kernels/spectral/fourier.h"
 
 namespace uncanny::kernels {
-
-/// A transform of real frames, worked out once for their length.
-struct FourierPlan {
-  explicit FourierPlan(int64_t length);
-
-  int64_t length;
-  int64_t points;  ///< Of the complex transform, which takes two samples a point if it can.
-  std::vector<int64_t> radices;
-  std::vector<std::complex<float>> roots;  ///< exp(-2 pi i k / length).
-  std::vector<int32_t> places;             ///< Where the passes leave each frequency.
-};
 
 enum class SignalPadding : uint8_t { Zeros, Reflect, Replicate, Circular };
 

@@ -1,11 +1,19 @@
-// The discrete Fourier transform in single or double precision, by Eigen's untuned loops.
+// The discrete Fourier transform in single or double precision.
 #pragma once
 
+#include <memory>
+
+#include "kernels/spectral/fourier.h"
 #include "ops/core/tensor.h"
 
 namespace uncanny::ops {
 
-/// The first `kept` frequencies of each row of a contiguous tensor: all, or for real rows half.
-Tensor fourier_transform(const Tensor& rows, int64_t kept);
+using kernels::Fourier;
+
+/// Transforms each row, which must have `transform.inputs()` values. Complex signals may be real.
+Tensor fourier_transform(const Tensor& rows, const Fourier& transform);
+
+/// Its table of sines costs as much as a short signal's transform, so the last plan is kept.
+std::shared_ptr<const kernels::FourierPlan> fourier_plan(int64_t length);
 
 }  // namespace uncanny::ops

@@ -13,11 +13,7 @@ namespace {
 
 enum class Norm : uint8_t { Backward, Forward, Ortho };
 
-enum class Signal : uint8_t {
-  Complex,
-  FromReal,  ///< Gives the first half of the last axis.
-  ToReal,    ///< Takes that half.
-};
+using Signal = Fourier::Signal;
 
 struct Transform {
   Signal signal;
@@ -27,19 +23,6 @@ struct Transform {
 
 /// Crops the last axis, or pads it with zeros.
 Tensor with_length(const Tensor& x, int64_t length) { return pad(x, {0}, {length - x.size(-1)}); }
-
-/// The whole spectrum of a real signal, from its first half.
-Tensor mirrored(const Tensor& half, int64_t length) {
-  const Tensor first = with_length(half, length / 2 + 1);
-  return cat({first, eval(conj(first.narrow(-1, 1, (length - 1) / 2).flip(-1)))}, -1);
-}
-
-Tensor transform_rows(const Tensor& rows, int64_t length, Signal signal) {
-  const Tensor whole =
-      signal == Signal::ToReal ? mirrored(rows, length) : with_length(rows, length);
-  return fourier_transform(whole, length)
-      .narrow(-1, 0, signal == Signal::FromReal ? length / 2 + 1 : length);
-}
 
 double divisor(const std::optional<Scalar>& code, bool inverse, double count) {
   const Norm norm = from_code<Norm>(
@@ -64,9 +47,7 @@ Expr transformed(const Tensor& input, const Transform& transform, const Dims& le
   require(lengths.empty() || lengths.size() == axes.size(),
           "the transform needs a length for each of the axes {}, but has {}", axes, lengths);
 
-  // An inverse transform is a forward one between conjugations.
-  const auto turned = [&](const Tensor& x) { return transform.inverse ? conj(x) : Expr(x); };
-  Tensor x = eval(turned(input), DType::Complex128);
+  Tensor x = eval(input, DType::Complex128);
   double count = 1;
   for (int i = 0; i < axes.size(); ++i) {
     const Signal signal = i + 1 == axes.size() ? transform.signal : Signal::Complex;
@@ -74,10 +55,11 @@ Expr transformed(const Tensor& input, const Transform& transform, const Dims& le
     const int64_t own = signal == Signal::ToReal ? 2 * (rows.size(-1) - 1) : rows.size(-1);
     const int64_t length =
         checked_length(lengths.empty() ? own : lengths[i], "the transform's length", 1);
-    x = transform_rows(rows, length, signal).move_axis(-1, axes[i]);
+    const Fourier along{signal, transform.inverse, length};
+    x = fourier_transform(with_length(rows, along.inputs()), along).move_axis(-1, axes[i]);
     count *= static_cast<double>(length);
   }
-  return cast(turned(x) / divisor(norm, transform.inverse, count),
+  return cast(x / divisor(norm, transform.inverse, count),
               transformed_type(input.dtype, transform.signal));
 }
 

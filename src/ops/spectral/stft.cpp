@@ -1,10 +1,9 @@
-// The short-time Fourier transform. torch_npu builds torch.fft from matrix products.
+// The short-time Fourier transform.
 
 #include "ops/spectral/stft.h"
 
 #include <cmath>
 #include <complex>
-#include <memory>
 
 #include "ops/aclnn/entry.h"
 #include "ops/spectral/fourier.h"
@@ -35,16 +34,9 @@ kernels::Frames frames_of(const Tensor& signal, const StftOptions& options) {
   return {signal.dtype, signal.shape.slice(0, -1).product(), samples, count, hop, padding, kind};
 }
 
-/// Its table of sines costs as much as a short signal's transform, so the last plan is kept.
-std::shared_ptr<const kernels::FourierPlan> plan_for(int64_t length) {
-  thread_local std::shared_ptr<const kernels::FourierPlan> last;
-  if (!last || last->length != length) last = std::make_shared<kernels::FourierPlan>(length);
-  return last;
-}
-
 Tensor real_stft(const Tensor& signal, const Tensor& window, const kernels::Frames& frames,
                  int64_t kept) {
-  const auto plan = plan_for(window.numel());
+  const auto plan = fourier_plan(window.numel());
   const Tensor spectra =
       empty(join(signal.shape.slice(0, -1), {kept, frames.count}), DType::Complex64);
   step({signal, window}, {spectra}, [=](const Frame& frame) {
@@ -83,7 +75,9 @@ Tensor stft(const Tensor& signal, const Tensor& window, const StftOptions& optio
   if (dtype == DType::Float32) return real_stft(dense(signal), weights, frames, kept);
   require(!options.centring, "frames of {} cannot be centred", dtype);
   const Tensor unfolded = signal.unfold(-1, options.fft_length, options.hop_length);
-  return fourier_transform(eval(unfolded * weights, dtype), kept).transpose();
+  const Fourier transform{options.onesided ? Fourier::Signal::FromReal : Fourier::Signal::Complex,
+                          false, options.fft_length};
+  return fourier_transform(eval(unfolded * weights, dtype), transform).transpose();
 }
 
 Tensor log_mel(const Tensor& input, const Tensor& window, const Tensor& filters,
@@ -97,7 +91,7 @@ Tensor log_mel(const Tensor& input, const Tensor& window, const Tensor& filters,
   const int64_t bands = filters.shape[1];
   require_shape(filters, {options.fft_length / 2 + 1, bands});
 
-  const auto plan = plan_for(options.fft_length);
+  const auto plan = fourier_plan(options.fft_length);
   const Tensor signal = dense(input);
   const Tensor weights = padded_window(window, options, DType::Float32);
   const Tensor by_band = dense(filters.transpose(), DType::Float32);
