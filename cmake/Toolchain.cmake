@@ -17,9 +17,10 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-psabi -fno-math-errno)
 
-# Each Highway target is one more compilation of every kernel. These add nothing that we use.
-set(UNCANNY_SKIPPED_TARGETS
-  "HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE|HWY_NEON_BF16")
+# Each Highway target is one more compilation of every kernel. These add nothing that we use, and
+# those that add dot products serve the narrow tile alone.
+set(UNCANNY_SKIPPED_TARGETS "HWY_SSSE3|HWY_SSE4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE")
+set(UNCANNY_DOT_PRODUCT_TARGETS "HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_NEON_BF16")
 
 if(UNCANNY_SANITIZE)
   set(CMAKE_CXX_FLAGS_RELEASE "-Og -g1")

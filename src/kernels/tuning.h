@@ -2,16 +2,21 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
+#include <vector>
 
 namespace uncanny::kernels {
 
 /// The depth that a product sums in registers at a time. It decides the order of the sums, so it
-/// must not follow the caches. A panel this deep is 24 KiB with AVX2, and a tile's set-up is 3% of
-/// its time.
+/// must not follow the caches. A panel this deep is 24 KiB with AVX2, which fits any first-level
+/// cache.
 inline constexpr int64_t kDepthBlock = 384;
 
 /// None of these changes a result.
 struct Tuning {
+  /// What a core's first-level cache holds.
+  int64_t first_level_floats;
+
   /// A block that stays in a core's second-level cache while others stream by: half of that cache.
   int64_t block_floats;
 
@@ -28,7 +33,7 @@ struct Tuning {
   /// The rows that pass a resident block at a time. Eight tiles repay one call of the kernel.
   int64_t streamed_rows = 48;
 
-  /// With this many rows for each use of the weights, waiting for them once costs under 5%.
+  /// With this many rows for each use of the weights, waiting for them once costs little.
   /// With fewer, they are taken a panel at a time, and the next is fetched meanwhile.
   int64_t rows_to_hide_weights = 192;
 
@@ -46,6 +51,38 @@ struct Tuning {
   int64_t least_plane_run_before_filters = 768;
 };
 
-const Tuning& tuning();
+/// The sizes for this machine, with the calling thread's adjustments.
+Tuning tuning();
+
+/// A set of departures from those sizes, which aoe has found to be faster for some model.
+class Adjustments {
+ public:
+  /// Makes a set the calling thread's. `run_tasks` passes it on to the pool.
+  class Scope;
+
+  static Adjustments current();
+
+  /// Each adjustment's name, such as "larger_blocks".
+  static std::vector<std::string_view> names();
+
+  /// From names between commas. Unknown ones are passed over.
+  static Adjustments named(std::string_view list);
+
+  void apply_to(Tuning& sizes) const;
+
+ private:
+  uint32_t bits_ = 0;
+};
+
+class Adjustments::Scope {
+ public:
+  explicit Scope(Adjustments adjustments);
+  ~Scope();
+  Scope(const Scope&) = delete;
+  Scope& operator=(const Scope&) = delete;
+
+ private:
+  Adjustments outer_;
+};
 
 }  // namespace uncanny::kernels

@@ -37,6 +37,9 @@ class ReplayableTask final : public Task {
 
   std::string_view name() const override { return task_->name(); }
   std::vector<Region> regions() const override { return task_->regions(); }
+  void for_each_write(FunctionRef<void(Extent)> visit) const override {
+    task_->for_each_write(visit);
+  }
   bool guesses_regions() const override { return task_->guesses_regions(); }
   bool is_pure() const override { return task_->is_pure(); }
   bool runs_after_fault() const override { return task_->runs_after_fault(); }

@@ -13,6 +13,12 @@ Extent extent_of(const Region& region) {
   return extent;
 }
 
+void Task::for_each_write(FunctionRef<void(Extent)> visit) const {
+  for (const Region& region : regions()) {
+    if (region.access != Region::Access::Read) visit(extent_of(region));
+  }
+}
+
 Region byte_region(const void* first, uint64_t bytes, Region::Access access,
                    std::string_view name) {
   return {first, 1, {static_cast<int64_t>(bytes)}, {1}, access, name};

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/dims.h"
+#include "base/function_ref.h"
 
 namespace uncanny::runtime {
 
@@ -50,6 +51,9 @@ class Task {
 
   /// Asked for only by observers and capture, so it need not be stored.
   virtual std::vector<Region> regions() const = 0;
+
+  /// The extents of the regions that it writes. The weight cache asks around every run.
+  virtual void for_each_write(FunctionRef<void(Extent)> visit) const;
 
   /// Whether the regions are only a guess, as for a user's kernel: it may write less, or elsewhere.
   virtual bool guesses_regions() const { return false; }

@@ -199,9 +199,7 @@ void note_writes(const Task& task) {
     set_trap();
     return;
   }
-  for (const Region& region : task.regions()) {
-    if (region.access != Region::Access::Read) note_write(extent_of(region));
-  }
+  task.for_each_write(&note_write);
 }
 
 }  // namespace uncanny::runtime

@@ -19,6 +19,7 @@ PASSES = {
     )
 }
 SEEDS_IN_A_TEST = 500
+CHAIN_PASSES = ("ExpandedDepthwiseFusionPass", "DepthwiseProjectionFusionPass")
 
 
 def compare(graph):
@@ -59,7 +60,7 @@ def test_random_graphs(block):
 )
 def test_random_networks(block):
     applied = compare_all(RandomNetwork, range(block * 150, (block + 1) * 150))
-    assert applied >= {"ChannelsLastPass", "ConcatInPlacePass", "ExpandedDepthwiseFusionPass"}
+    assert applied >= {"ChannelsLastPass", "ConcatInPlacePass", *CHAIN_PASSES}
 
 
 class LargeInvertedResidual(RandomNetwork):
@@ -80,10 +81,11 @@ def test_a_chain_in_float16_gives_the_bits_and_overflows_of_its_parts():
     image[0, :, 5, 5] = 6e4
     results = []
     for switch in ("on", "off"):
-        Path("switches.cfg").write_text(f"ExpandedDepthwiseFusionPass:{switch}")
+        Path("switches.cfg").write_text("\n".join(f"{name}:{switch}" for name in CHAIN_PASSES))
         flags = "--model=model.onnx", "--output=model", "--fusion_switch_file=switches.cfg"
         status, said = in_process.atc(*flags, "--log=info")
-        assert status == 0 and ("ExpandedDepthwiseFusionPass x" in said) == (switch == "on"), said
+        assert status == 0, said
+        assert all((f"{name} x" in said) == (switch == "on") for name in CHAIN_PASSES), said
         results.append(run(image)[0])
     np.testing.assert_array_equal(*results)
     assert 0 < np.mean(~np.isfinite(results[0])) < 0.01

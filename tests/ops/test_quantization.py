@@ -134,6 +134,21 @@ def test_weight_only_matmul(packing, group):
     check(fused, *operands, reference=reference)
 
 
+@pytest.mark.parametrize("transposed", [False, True])
+def test_integer_sums_over_the_whole_range_with_cached_weights(transposed):
+    generator = torch.Generator().manual_seed(0)
+    x, weight = (torch.randint(-128, 128, (n, 301), generator=generator).char() for n in (37, 150))
+    on_card = weight.npu().T if transposed else weight.T.contiguous().npu()
+    for turn in range(5):
+        if turn == 3:
+            on_card[7].fill_(-128)
+            weight[:, 7] = -128
+        got = torch_npu.npu_quant_matmul(
+            x.npu(), on_card, torch.ones(1).npu(), output_dtype=torch.int32
+        )
+        assert torch.equal(got.cpu(), x.int() @ weight.T.int())
+
+
 def test_refusals():
     x, weight = levels(4, 8).npu(), levels(8, 6).npu()
     with pytest.raises(RuntimeError, match="scale must have 1 or 6 values"):

@@ -247,6 +247,7 @@ Conversion import_and_simplify(const Options& options, Diagnostics& diagnostics)
   model.chip = chip.name;
   model.precision = precision;
   const std::vector<OutputType> output_states = choose_outputs(model, options);
+  keep_integers(model.graph);
   remove_dead_nodes(model.graph);
   conversion.budget = FoldingBudget(model.graph);
   try {

@@ -12,6 +12,9 @@ namespace uncanny::graph {
 constexpr int kBias = 2;
 constexpr int kResidual = 3;
 
+/// The position of y_scale in a QuantizedConvolution. y_zero_point follows it.
+constexpr int kOutputScale = 7;
+
 constexpr std::string_view kActivationAttribute = "activation";
 /// Its choices.
 constexpr const char* kActivations =

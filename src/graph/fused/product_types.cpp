@@ -56,27 +56,42 @@ OP_TYPE(FusedConvolution, (Lazy, x), (In, filter), (Maybe<In>, bias), (Maybe<In>
   return cast(apply_epilogue(epilogue, sums), sums.dtype);
 }
 
-/// A 1 x 1 convolution and then a depthwise one, each with a bias and an activation.
-OP_TYPE(ExpandedDepthwise, (In, x), (In, expansion_filter), (In, filter),
-        (Maybe<In>, expansion_bias), (Maybe<In>, bias), (Out, y), (DimList, strides, {}),
+/// A depthwise convolution between two 1 x 1 ones, either of which may be left out. Each has a bias
+/// and an activation, and the last may add a residual of its result's shape before that.
+OP_TYPE(DepthwiseChain, (In, x), (In, filter), (Maybe<In>, expansion_filter),
+        (Maybe<In>, projection_filter), (Maybe<In>, bias), (Maybe<In>, expansion_bias),
+        (Maybe<In>, projection_bias), (Maybe<In>, residual), (Out, y), (DimList, strides, {}),
         (DimList, dilations, {}), (DimList, pads, {}), (Choice, auto_pad, kAutoPads),
-        (Choice, expansion_activation, kActivations), (Real, expansion_activation_low, 0),
-        (Real, expansion_activation_high, 0), (Real, expansion_activation_slope, 0),
         (Choice, activation, kActivations), (Real, activation_low, 0), (Real, activation_high, 0),
-        (Real, activation_slope, 0), (Text, _layout, ""), (Cube), (ExactFrom, expansion_bias),
+        (Real, activation_slope, 0), (Choice, expansion_activation, kActivations),
+        (Real, expansion_activation_low, 0), (Real, expansion_activation_high, 0),
+        (Real, expansion_activation_slope, 0), (Choice, projection_activation, kActivations),
+        (Real, projection_activation_low, 0), (Real, projection_activation_high, 0),
+        (Real, projection_activation_slope, 0), (Text, _layout, ""), (Cube), (ExactFrom, bias),
         (Like, Convolution, "input weight")) {
-  const Dims expanded = convolution_shape(x.shape, expansion_filter.shape, {});
+  require(projection_filter.defined() || !residual.defined(), "a residual needs a projection");
+  const Dims expanded =
+      expansion_filter.defined() ? convolution_shape(x.shape, expansion_filter.shape, {}) : x.shape;
+  require(expanded.size() >= 3, "x must have at least 3 dimensions, but has shape {}", x.shape);
   ConvolutionOptions options = WindowAttributes{strides, dilations, pads, auto_pad}.convolution(
       expanded, filter.shape, expanded[1]);
   options.channels_last = _layout == kChannelsLast;
-  return expanded_convolution(
-      x, expansion_filter,
+  const PointwiseLayer expansion{
+      expansion_filter,
       {.bias = expansion_bias,
        .activation = activation_of(expansion_activation, expansion_activation_low,
-                                   expansion_activation_high, expansion_activation_slope)},
-      filter, options,
+                                   expansion_activation_high, expansion_activation_slope)}};
+  const PointwiseLayer projection{
+      projection_filter,
+      {.bias = projection_bias,
+       .residual = residual,
+       .activation = activation_of(projection_activation, projection_activation_low,
+                                   projection_activation_high, projection_activation_slope)}};
+  return depthwise_chain(
+      x, expansion, filter, options,
       {.bias = bias,
-       .activation = activation_of(activation, activation_low, activation_high, activation_slope)});
+       .activation = activation_of(activation, activation_low, activation_high, activation_slope)},
+      projection);
 }
 
 /// activation(alpha * x1 x2 + beta * bias + residual). With `no_batches`, x2 must be a matrix.

@@ -12,7 +12,7 @@ namespace uncanny::graph {
 namespace {
 
 bool is_convolution(const Node& node) {
-  return node.type == "FusedConvolution" || node.type == "ExpandedDepthwise";
+  return node.type == "FusedConvolution" || node.type == "DepthwiseChain";
 }
 
 /// Exporters transpose an image to put its channels last.

@@ -130,7 +130,31 @@ bool fuse_activation(Rewriter& r, Node& root, std::string_view type) {
   return r.replace(root, std::move(fused), {producer});
 }
 
+/// A QuantizedConvolution that makes this value, and does not quantise it yet.
+const Node* real_producer(const Rewriter& r, ValueId value) {
+  const Node* node = r.inner(value, "QuantizedConvolution");
+  return node && node->input(kOutputScale) == kAbsent ? node : nullptr;
+}
+
+/// The narrow tile applies bounds. Any other activation is as quick on its own.
+bool fuse_quantized_bound(Rewriter& r, Node& root) {
+  return (root.type == "Relu" || root.type == "ClipByValue") && real_producer(r, root.input(0)) &&
+         fuse_activation(r, root, "QuantizedConvolution");
+}
+
+bool fuse_requantisation(Rewriter& r, Node& root) {
+  const Node* producer =
+      root.type == "OnnxQuantizeLinear" ? real_producer(r, root.input(0)) : nullptr;
+  if (producer == nullptr || !quantises_whole_tensor(r.graph, root)) return false;
+  Node fused = extended(*producer);
+  fused.set_input(kOutputScale, root.input(1));
+  fused.set_input(kOutputScale + 1, root.input(2));
+  return r.replace(root, std::move(fused), {producer});
+}
+
 constexpr FusionPass kPasses[] = {
+    {"QuantConvActivationFusionPass", fuse_quantized_bound},
+    {"QuantConvRequantFusionPass", fuse_requantisation},
     {"ConvBatchnormFusionPass", fuse_batch_norm},
     {"ConvScaleBiasFusionPass", fuse_channel_constant},
     {"ConvAddFusionPass",

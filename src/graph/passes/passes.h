@@ -23,6 +23,14 @@ void remove_dead_nodes(Graph& graph);
 /// a constant by its branch. Returns whether there was such an If.
 bool fold_constants(Graph& graph, FoldingBudget& budget);
 
+/// Has convolutions and products take the 8-bit integers from which both their operands were
+/// dequantised. It must come before `fold_constants`, which would dequantise the weights.
+void keep_integers(Graph& graph);
+
+/// Whether ONNX's QuantizeLinear or DequantizeLinear goes between float32 and 8-bit integers, by
+/// one constant scale and zero point.
+bool quantises_whole_tensor(const Graph& graph, const Node& node);
+
 /// What tracing tells of each value for inputs of given types. Both are null past a point where
 /// shapes depend on data.
 struct Inference {

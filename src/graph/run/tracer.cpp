@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "graph/fused/algorithms.h"
 #include "graph/ir/errors.h"
 #include "graph/run/node_call.h"
 #include "ops/core/layout.h"
@@ -64,6 +65,7 @@ bool Tracer::trace(const Node& node) {
 
 bool Tracer::plan(const Node& node, const ops::rules::Enforcement* enforcement) {
   try {
+    bound_.plan.adjustments = kernels::Adjustments::named(node.attributes.text(kSizesHint));
     chain_ = 0;
     largest_input_ = 0;
     for (const ValueId input : node.inputs) {

@@ -40,6 +40,8 @@ std::string graph_key(const Model& model) {
   return format("graph {:016x}, {}", std::hash<std::string>{}(outline), conditions(model));
 }
 
+std::string sizes_key(const Model& model) { return "sizes for " + graph_key(model); }
+
 std::map<std::string, std::string> read_choices(const std::string& path) {
   constexpr int64_t kMostBytes = int64_t{64} << 20;
   std::map<std::string, std::string> choices;
@@ -80,25 +82,54 @@ void Bank::save() const {
   replace_file(path_, text);
 }
 
+std::set<std::string> Bank::names_under(const std::string& key) const {
+  std::set<std::string> names;
+  if (const auto found = choices_.find(key); found != choices_.end()) {
+    for (const std::string_view name : entries_of(found->second, ',')) names.emplace(name);
+  }
+  return names;
+}
+
+void Bank::set_names(const std::string& key, const std::set<std::string>& names) {
+  choices_.erase(key);
+  for (const std::string& name : names) choices_[key] += name + ",";
+}
+
 std::set<std::string> Bank::passes_off(const Model& model) const {
-  std::set<std::string> passes;
-  const auto found = choices_.empty() ? choices_.end() : choices_.find(graph_key(model));
-  if (found == choices_.end()) return passes;
-  for (const std::string_view pass : entries_of(found->second, ',')) passes.emplace(pass);
-  return passes;
+  return choices_.empty() ? std::set<std::string>() : names_under(graph_key(model));
 }
 
 void Bank::set_passes_off(const Model& model, const std::set<std::string>& passes) {
-  choices_.erase(graph_key(model));
-  for (const std::string& pass : passes) choices_[graph_key(model)] += pass + ",";
+  set_names(graph_key(model), passes);
+}
+
+std::set<std::string> Bank::adjustments(const Model& model) const {
+  return choices_.empty() ? std::set<std::string>() : names_under(sizes_key(model));
+}
+
+void Bank::set_adjustments(const Model& model, const std::set<std::string>& names) {
+  set_names(sizes_key(model), names);
+}
+
+void adjust_sizes(Graph& graph, const std::set<std::string>& names) {
+  std::string list;
+  for (const std::string& name : names) append_item(list, name, ",");
+  for (Node& node : graph.nodes) {
+    node.attributes.erase(kSizesHint);
+    if (!list.empty() && node.declaration().unit == ops::OpType::Unit::Cube) {
+      node.attributes.set_text(kSizesHint, list);
+    }
+  }
 }
 
 size_t Bank::optimise(Conversion& conversion, Diagnostics& diagnostics) const {
   Model& model = conversion.model;
   std::set<std::string> off = passes_off(model);
-  size_t count = off.size();
+  const std::set<std::string> sizes = adjustments(model);
+  size_t count = off.size() + sizes.size();
   conversion.passes_off.merge(off);
   graph::optimise(conversion, diagnostics);
+  if (!sizes.empty()) adjust_sizes(model.graph, sizes);
   for (Node& node : model.graph.nodes) {
     const auto found =
         node.type == "FusedConvolution" ? choices_.find(signature_of(model, node)) : choices_.end();

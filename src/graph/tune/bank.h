@@ -25,6 +25,10 @@ class Bank {
   std::set<std::string> passes_off(const Model& model) const;
   void set_passes_off(const Model& model, const std::set<std::string>& passes);
 
+  /// The same for the adjustments to the kernels' sizes.
+  std::set<std::string> adjustments(const Model& model) const;
+  void set_adjustments(const Model& model, const std::set<std::string>& names);
+
   /// An empty name stands for the default algorithm.
   void set_algorithm(const Model& model, const Node& node, std::string_view algorithm);
 
@@ -34,10 +38,16 @@ class Bank {
   friend bool operator==(const Bank&, const Bank&) = default;
 
  private:
+  std::set<std::string> names_under(const std::string& key) const;
+  void set_names(const std::string& key, const std::set<std::string>& names);
+
   std::string path_;
   std::map<std::string, std::string> loaded_;
   std::map<std::string, std::string> choices_;
 };
+
+/// Gives each convolution and product these adjustments, in place of any that it has.
+void adjust_sizes(Graph& graph, const std::set<std::string>& names);
 
 /// All that a convolution's speed depends on, in words.
 std::string signature_of(const Model& model, const Node& node);

@@ -10,6 +10,7 @@
 #include "graph/fused/algorithms.h"
 #include "graph/run/device_constants.h"
 #include "graph/run/executor.h"
+#include "kernels/tuning.h"
 
 namespace uncanny::graph {
 namespace {
@@ -132,6 +133,30 @@ class Tuner {
     }
   }
 
+  /// Sizes decide what stays in the caches from one layer to the next, so the whole model is timed.
+  void tune_sizes(Bank& bank) const {
+    std::set<std::string> chosen;
+    bank.set_adjustments(unfused_.model, chosen);
+    Model best = build(bank).model;
+    const std::vector<std::string_view> names = kernels::Adjustments::names();
+    int done = 0;
+    for (const std::string_view name : names) {
+      std::set<std::string> with = chosen;
+      with.emplace(name);
+      Model rival = best;
+      adjust_sizes(rival.graph, with);
+      const std::vector<double> times = race_models(best, rival);
+      const bool wins = times[1] < kWinningShare * times[0];
+      progress_(format("[{}/{}] {}: without {:.3f} ms, with {:.3f} ms; it is {}", ++done,
+                       names.size(), name, 1e3 * times[0], 1e3 * times[1],
+                       wins ? "kept" : "left out"));
+      if (!wins) continue;
+      best = std::move(rival);
+      chosen = std::move(with);
+    }
+    bank.set_adjustments(unfused_.model, chosen);
+  }
+
  private:
   static bool has_algorithms(const Graph& graph, const Node& node) {
     const Array* weights =
@@ -184,7 +209,10 @@ Tuned tune(TuningJob job, const Options& options, Bank& bank, Diagnostics& diagn
   Conversion before = tuner.build(bank);
   Bank learnt = bank;
   if (job == TuningJob::Subgraphs) tuner.tune_subgraphs(learnt);
-  if (job == TuningJob::Operators) tuner.tune_operators(before.model, learnt);
+  if (job == TuningJob::Operators) {
+    tuner.tune_operators(before.model, learnt);
+    tuner.tune_sizes(learnt);
+  }
 
   Conversion after = tuner.build(learnt);
   const std::vector<double> times = tuner.race_models(before.model, after.model);

@@ -12,7 +12,7 @@ namespace uncanny::graph {
 /// The values of aoe's --job_type.
 enum class TuningJob : uint8_t {
   Subgraphs = 1,  ///< Which fusion passes to apply.
-  Operators = 2,  ///< Which algorithm each convolution takes.
+  Operators = 2,  ///< Which algorithm each convolution takes, and the sizes of blocks and tasks.
 };
 
 struct Tuned {

@@ -30,4 +30,16 @@ Box Boxes::operator[](int64_t index) const {
           .columns = std::min(largest_.columns, whole_.columns - x)};
 }
 
+void list_pixels(const Convolution& shape, const Box& box, const ImageStrides& window,
+                 int64_t* offsets) {
+  for (int64_t image = 0; image < box.images; ++image) {
+    for (int64_t y = 0; y < box.rows; ++y) {
+      const int64_t row = image * window.image + y * shape.axes[1].stride * window.row;
+      for (int64_t x = 0; x < box.columns; ++x) {
+        *offsets++ = row + x * shape.axes[2].stride * window.column;
+      }
+    }
+  }
+}
+
 }  // namespace uncanny::kernels

@@ -35,4 +35,8 @@ class Boxes {
   Dims counts_;
 };
 
+/// Where each output's first input lies, in a copy of a box's inputs that has these strides.
+void list_pixels(const Convolution& shape, const Box& box, const ImageStrides& window,
+                 int64_t* offsets);
+
 }  // namespace uncanny::kernels

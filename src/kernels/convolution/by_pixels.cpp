@@ -81,17 +81,6 @@ class PixelConvolution {
     }
   }
 
-  void list_pixels(const Box& box, int64_t* offsets) const {
-    for (int64_t image = 0; image < box.images; ++image) {
-      for (int64_t y = 0; y < box.rows; ++y) {
-        const int64_t row = image * window_.image + y * shape_.axes[1].stride * window_.row;
-        for (int64_t x = 0; x < box.columns; ++x) {
-          *offsets++ = row + x * shape_.axes[2].stride * window_.column;
-        }
-      }
-    }
-  }
-
   void fill_window(const Box& box, int64_t first_channel, int64_t channels, float* window) const {
     const ConvolutionAxis& height = shape_.axes[1];
     const PaddedRow row(shape_, box.x, box.columns, window_.column);
@@ -113,7 +102,7 @@ class PixelConvolution {
     const Scratch<float> window(box.images * window_.image + kMostLanes);
     fill_window(box, first_group * shape_.in_channels, groups * shape_.in_channels, window.data());
     const Scratch<int64_t> pixels(box.pixels());
-    list_pixels(box, pixels.data());
+    list_pixels(shape_, box, window_, pixels.data());
     for (int64_t i = 0; i < groups; ++i) {
       const int64_t group = first_group + i;
       const int64_t filter = group * shape_.out_channels + first_filter;

@@ -58,6 +58,10 @@ struct Convolution {
   int64_t output_gap = 0;  ///< Elements that such a result and its addend skip after each pixel.
 
   bool is_depthwise() const { return in_channels == 1 && out_channels == 1; }
+  bool is_pointwise() const {
+    return groups == 1 && axes[0].is_pointwise() && axes[1].is_pointwise() &&
+           axes[2].is_pointwise();
+  }
   int64_t taps() const { return axes[0].kernel * axes[1].kernel * axes[2].kernel; }
   int64_t input_size() const { return axes[0].input * axes[1].input * axes[2].input; }
   int64_t output_size() const { return axes[0].output * axes[1].output * axes[2].output; }

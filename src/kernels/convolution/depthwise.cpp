@@ -19,12 +19,13 @@ namespace {
 class Depthwise {
  public:
   Depthwise(const Convolution& shape, const void* input, const void* weights,
-            const Destination& output, const Expansion* expansion)
+            const Destination& output, const Expansion* expansion, const Projection* projection)
       : shape_(shape),
         input_(input),
         weights_{weights, shape.dtype, 1, shape.taps()},
         output_(output),
         expansion_(expansion),
+        projection_(projection),
         threaded_(worth_threads(8 * shape.multiply_adds())),
         ring_rows_(shape.axes[1].span(1)),
         rows_(shape.axes[1].output),
@@ -32,7 +33,12 @@ class Depthwise {
     const int64_t unit = std::max(expansion != nullptr ? panel_columns() : 0, kMostLanes);
     const int64_t ring_pixels = ring_rows_ * shape.axes[2].span(columns_);
     channels_ = even_piece(shape.groups, tuning().ring_floats / ring_pixels, unit);
-    if (threaded_) share_among_threads(unit);
+    if (projection != nullptr) {
+      channels_ = round_up(shape.groups, unit);
+      if (threaded_) cut_rows(tasks().product());
+    } else if (threaded_) {
+      share_among_threads(unit);
+    }
   }
 
   void run() const {
@@ -61,12 +67,13 @@ class Depthwise {
             ceil_div(shape_.axes[2].output, columns_), ceil_div(shape_.groups, channels_)};
   }
 
+  void cut_rows(int64_t others) {
+    // Neighbouring bands both make the rows between them.
+    rows_ = ceil_div(rows_, even_parts(others, rows_ / (2 * ring_rows_)));
+  }
+
   /// As the products around it are shared: large images by rows, and small ones by channels.
   void share_among_threads(int64_t unit) {
-    const auto cut_rows = [&](int64_t others) {
-      // Neighbouring bands both make the rows between them.
-      rows_ = ceil_div(rows_, even_parts(others, rows_ / (2 * ring_rows_)));
-    };
     if (shape_.output_size() >= shape_.groups) cut_rows(shape_.batch);
     const Dims counts = tasks();
     const int64_t others = counts.slice(0, -1).product();
@@ -85,7 +92,11 @@ class Depthwise {
     const Scratch<float> ring(ring_rows_ * row.floats());
     const Scratch<float> weights(shape_.taps() * slice.stride);
     widen(weights_.from(0, first_channel), shape_.taps(), count, weights.data(), slice.stride);
-    const bool in_output = output_.holds_sums() && count % vector_lanes() == 0;
+    // A projection reads each row of outputs from working memory, where it is dense.
+    const Scratch<float> line(projection_ != nullptr ? box.columns * count : 0);
+    Destination output = output_;
+    if (projection_ != nullptr) output.data = line.data();
+    const bool in_output = output.holds_sums() && count % vector_lanes() == 0;
     const Scratch<float> spare(in_output ? 0 : box.columns * slice.stride);
     const Scratch<int64_t> offsets(shape_.taps());
     DepthwiseRow work{.pixels = box.columns,
@@ -111,8 +122,9 @@ class Depthwise {
           offsets[down * width.kernel + across] = first + across * width.dilation * slice.stride;
         }
       }
-      const int64_t offset = shape_.output_offset(box.first_image, y, box.x) + first_channel;
-      work.sums = in_output ? static_cast<float*>(output_.data) + offset : spare.data();
+      const int64_t place = shape_.output_offset(box.first_image, y, box.x);
+      const int64_t offset = projection_ != nullptr ? 0 : place + first_channel;
+      work.sums = in_output ? static_cast<float*>(output.data) + offset : spare.data();
       sum_and_finish({.sums = work.sums,
                       .sums_stride = work.sums_stride,
                       .rows = box.columns,
@@ -120,11 +132,23 @@ class Depthwise {
                       .offset = offset,
                       .stride = shape_.pixel_stride(),
                       .first_column_bias = first_channel},
-                     output_, [&](const TileEpilogue* epilogue) {
+                     output, [&](const TileEpilogue* epilogue) {
                        work.epilogue = epilogue != nullptr ? *epilogue : TileEpilogue{};
                        convolve_depthwise_row(work);
                      });
+      if (projection_ != nullptr) project(output, box.columns, place / shape_.pixel_stride());
     }
+  }
+
+  void project(const Destination& line, int64_t pixels, int64_t first_pixel) const {
+    const PackedMatrix& filters = projection_->filters;
+    multiply_packed({.rows = pixels,
+                     .left = {line.data, line.dtype, shape_.groups},
+                     .right = filters,
+                     .columns = filters.columns,
+                     .offset = first_pixel * filters.columns,
+                     .stride = filters.columns},
+                    projection_->result);
   }
 
   void make_row(const PaddedRow& row, int64_t image, int64_t y, const Slice& slice,
@@ -156,6 +180,7 @@ class Depthwise {
   Matrix weights_;  ///< A row for each tap.
   const Destination& output_;
   const Expansion* expansion_;
+  const Projection* projection_;
   bool threaded_;
   int64_t ring_rows_;
   int64_t rows_;  ///< Of a task, as are the next two.
@@ -171,9 +196,18 @@ bool gains_from_expansion(const Convolution& shape) {
          shape.batch * shape.groups * shape.input_size() > 2 * tuning().block_floats;
 }
 
+bool gains_from_projection(const Convolution& shape) {
+  const auto& [depth, height, width] = shape.axes;
+  const int64_t ring = height.span(1) * width.input * shape.groups;
+  const bool has_bands = shape.batch * (height.output / (2 * height.span(1))) >= thread_count();
+  return width.output >= 2 * kTileRows && ring <= tuning().block_floats && has_bands &&
+         shape.batch * shape.groups * shape.output_size() > 2 * tuning().block_floats;
+}
+
 void convolve_depthwise(const Convolution& shape, const void* input, const void* weights,
-                        const Destination& output, const Expansion* expansion) {
-  Depthwise(shape, input, weights, output, expansion).run();
+                        const Destination& output, const Expansion* expansion,
+                        const Projection* projection) {
+  Depthwise(shape, input, weights, output, expansion, projection).run();
 }
 
 }  // namespace uncanny::kernels

@@ -1,4 +1,4 @@
-// Depthwise convolution with channels innermost, alone or behind a 1 x 1 convolution.
+// Depthwise convolution with channels innermost, alone or between 1 x 1 convolutions.
 #pragma once
 
 #include <cstdint>
@@ -15,12 +15,23 @@ struct Expansion {
   Epilogue epilogue;  ///< With a bias by column, and no addend.
 };
 
+/// A 1 x 1 convolution that takes each row of a depthwise one's result as soon as it is made.
+struct Projection {
+  PackedMatrix filters;
+  Destination result;  ///< Dense, with a bias by column.
+};
+
 /// Whether the input of this depthwise convolution is too large to stay in the caches anyway.
 bool gains_from_expansion(const Convolution& shape);
 
-/// With an expansion, `input` and the shape's strides are those of the expansion's input. The
-/// values are the same as if the two ran one after the other.
+/// The same for its output, where the rows of all its channels do fit.
+bool gains_from_projection(const Convolution& shape);
+
+/// With an expansion, `input` and the shape's strides are those of the expansion's input. With a
+/// projection, `output` has no data and no addend. The values are the same as if the layers ran one
+/// after the other.
 void convolve_depthwise(const Convolution& shape, const void* input, const void* weights,
-                        const Destination& output, const Expansion* expansion = nullptr);
+                        const Destination& output, const Expansion* expansion = nullptr,
+                        const Projection* projection = nullptr);
 
 }  // namespace uncanny::kernels

@@ -6,6 +6,7 @@
 #define HWY_TARGET_INCLUDE "kernels/elementwise/float_kernels.cpp"
 #include <hwy/foreach_target.h>
 
+#include "kernels/simd/lanes-inl.h"
 #include "kernels/simd/math-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -67,9 +68,13 @@ void fold(const void* values, int64_t rows, int64_t length, void* out) {
     Floats even = identity;
     Floats odd = identity;
     int64_t i = 0;
-    for (; i + 2 * kLanes <= length; i += 2 * kLanes) {
-      even = kCombine(even, load(row + i));
-      odd = kCombine(odd, load(row + i + kLanes));
+    for (; i + 4 * kLanes <= length; i += 4 * kLanes) {
+      // The processor's own prefetcher stops at the end of each page.
+      constexpr int64_t kAhead = 1024;
+      for (int64_t line = 0; line < 4 * kLanes; line += 16)
+        __builtin_prefetch(row + i + line + kAhead);
+      even = kCombine(even, kCombine(load(row + i), load(row + i + 2 * kLanes)));
+      odd = kCombine(odd, kCombine(load(row + i + kLanes), load(row + i + 3 * kLanes)));
     }
     for (; i < length; i += kLanes) {
       even = kCombine(even, hn::LoadNOr(identity, kFloats, row + i, HWY_MIN(kLanes, length - i)));
@@ -105,6 +110,37 @@ void narrow_to_bools(const void* source, int64_t /*unit*/, void* target, int64_t
     hn::StoreN(hn::DemoteTo(kBytes, hn::ConvertTo(kWords, values)), kBytes,
                static_cast<uint8_t*>(target) + i, lanes);
   }
+}
+
+template <class From>
+void widen_integers(const void* source, int64_t /*unit*/, void* target, int64_t /*unit*/,
+                    int64_t count) {
+  const hn::Rebind<From, FloatTag> stored;
+  for_each_vector(count, [&](int64_t i, int64_t lanes) HWY_ATTR {
+    const From* first = static_cast<const From*>(source) + i;
+    const auto values =
+        lanes == kLanes ? hn::LoadU(stored, first) : hn::LoadN(stored, first, lanes);
+    if constexpr (sizeof(From) == sizeof(float)) {
+      store_lanes(hn::ConvertTo(kFloats, values), static_cast<float*>(target) + i, lanes);
+    } else {
+      store_lanes(hn::ConvertTo(kFloats, hn::PromoteTo(kWords, values)),
+                  static_cast<float*>(target) + i, lanes);
+    }
+  });
+}
+
+/// Truncates, and keeps the low bits. Those of a float that is too large for 32 bits are zero.
+void narrow_to_bytes(const void* source, int64_t /*unit*/, void* target, int64_t /*unit*/,
+                     int64_t count) {
+  const hn::RebindToUnsigned<FloatTag> bits;
+  for_each_vector(count, [&](int64_t i, int64_t lanes) HWY_ATTR {
+    const Floats values = load_lanes(floats(source) + i, lanes);
+    const auto words = hn::ConvertInRangeTo(
+        kWords, hn::IfThenElseZero(hn::Lt(hn::Abs(values), splat(0x1p31F)), values));
+    const auto bytes = hn::TruncateTo(kBytes, hn::BitCast(bits, words));
+    uint8_t* first = static_cast<uint8_t*>(target) + i;
+    lanes == kLanes ? hn::StoreU(bytes, kBytes, first) : hn::StoreN(bytes, kBytes, first, lanes);
+  });
 }
 
 const FloatKernels* target_float_kernels() {
@@ -169,11 +205,15 @@ CopyKernel target_dense_copy_kernel(DType from, DType to) {
     if (from == DType::Float16) return convert_floats<Half, float>;
     if (from == DType::BFloat16) return convert_floats<BFloat16, float>;
     if (from == DType::Bool) return widen_bools;
+    if (from == DType::Int8) return widen_integers<int8_t>;
+    if (from == DType::UInt8) return widen_integers<uint8_t>;
+    if (from == DType::Int32) return widen_integers<int32_t>;
   } else if (from == DType::Float32) {
     if (to == DType::Float64) return convert_precision<float, double>;
     if (to == DType::Float16) return convert_floats<float, Half>;
     if (to == DType::BFloat16) return convert_floats<float, BFloat16>;
     if (to == DType::Bool) return narrow_to_bools;
+    if (to == DType::Int8 || to == DType::UInt8) return narrow_to_bytes;
   }
   return nullptr;
 }

@@ -37,7 +37,11 @@ int64_t even_parts(int64_t tasks, int64_t most) {
 
 void run_tasks(int64_t count, bool threaded, FunctionRef<void(int64_t)> body) {
   if (threaded) {
-    parallel_each(count, body);
+    const Adjustments adjustments = Adjustments::current();
+    parallel_each(count, [&](int64_t task) {
+      const Adjustments::Scope scope(adjustments);
+      body(task);
+    });
   } else {
     for (int64_t task = 0; task < count; ++task) body(task);
   }

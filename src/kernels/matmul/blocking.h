@@ -44,6 +44,12 @@ Upcoming memory_of(const Matrix& block, int64_t rows, int64_t columns, int64_t p
 /// target[i] += values[i].
 void add_floats(const float* values, int64_t count, float* target);
 
+/// Whether a left operand of so many elements cannot be read in place, or not quickly.
+inline bool must_stage_left(const Matrix& left, int64_t elements) {
+  return left.dtype != DType::Float32 ||
+         (left.column_stride != 1 && elements > tuning().first_level_floats / 2);
+}
+
 /// The floats that `stage_left` may write.
 constexpr int64_t staged_left_size(int64_t rows, int64_t depth) {
   return padded_stride(rows) * padded_stride(depth);

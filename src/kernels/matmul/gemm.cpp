@@ -8,6 +8,7 @@
 #include "kernels/matmul/finish.h"
 #include "kernels/matmul/packed_product.h"
 #include "kernels/matmul/widen.h"
+#include "kernels/narrow/narrow.h"
 
 namespace uncanny::kernels {
 namespace {
@@ -37,14 +38,18 @@ bool has_unit_stride(const Matrix& matrix) {
 }
 
 bool has_few_rows(const Gemm& product) {
+  if (const QuantizedMatrix* right = product.quantized_right) {
+    return product.rows <= (right->has_contiguous_rows ? kFewRows / 2 : kFewRows);
+  }
   // Without dot products each row passes through memory, so that packing pays sooner.
   const int64_t most = product.right.row_stride == 1 ? kFewRows : kFewRows / 2;
   return product.rows <= most && has_unit_stride(product.right);
 }
 
 bool has_few_columns(const Gemm& product) {
-  return product.columns <= kFewRows / 2 && product.columns < product.rows &&
-         product.depth >= kMostLanes && has_unit_stride(product.left);
+  return product.quantized_right == nullptr && product.columns <= kFewRows / 2 &&
+         product.columns < product.rows && product.depth >= kMostLanes &&
+         has_unit_stride(product.left);
 }
 
 /// A product that is bound by the reading of its one large operand, which is read as stored.
@@ -87,8 +92,13 @@ class ThinGemm {
     for (int64_t k = 0; k < product_.depth; k += kMostDepth) {
       const int64_t depth = std::min(kMostDepth, product_.depth - k);
       widen(small.from(0, k), few_, depth, memory.data(), left_stride);
-      multiply_thin(
-          {few_, count, depth, memory.data(), left_stride, large.from(k, first), sums, stride});
+      ThinProduct block{few_, count, depth, memory.data(), left_stride, {}, sums, stride};
+      if (product_.quantized_right != nullptr) {
+        multiply_quantized(block, k, first);
+      } else {
+        block.right = large.from(k, first);
+        multiply_thin(block);
+      }
     }
     if (!transposed_) {
       finish({.sums = sums,
@@ -111,6 +121,28 @@ class ThinGemm {
             .stride = few_,
             .first_row_bias = first},
            result_);
+  }
+
+  /// A few stored lines at a time become floats in the first-level cache.
+  void multiply_quantized(const ThinProduct& whole, int64_t first_row, int64_t first_column) const {
+    constexpr int64_t kLines = 4;
+    constexpr int64_t kLength = 1024;
+    const QuantizedMatrix& right = *product_.quantized_right;
+    const int64_t rows = right.has_contiguous_rows ? kLines : kLength;
+    const int64_t columns = right.has_contiguous_rows ? kLength : kLines;
+    const Scratch<float> buffer(dequantized_size(right, rows, columns));
+    ThinProduct part = whole;
+    for (int64_t column = 0; column < whole.columns; column += columns) {
+      part.columns = std::min(columns, whole.columns - column);
+      part.sums = whole.sums + column;
+      for (int64_t k = 0; k < whole.depth; k += rows) {
+        part.depth = std::min(rows, whole.depth - k);
+        part.left = whole.left + k;
+        part.right = dequantize(
+            right, {first_row + k, first_column + column, part.depth, part.columns}, buffer.data());
+        multiply_thin(part);
+      }
+    }
   }
 
   const Gemm& product_;
@@ -159,10 +191,21 @@ class BlockedGemm {
     rows_ = round_up(ceil_div(rows_, parts_for_threads(task_count(), rows_ / least)), kTileRows);
   }
 
-  bool stages_left() const {
-    const Matrix& left = product_.left;
-    return left.dtype != DType::Float32 ||
-           (left.column_stride != 1 && product_.rows * product_.depth > 4096);
+  Panels pack_block(const Operands& operands, const QuantizedBlock& block, float* buffer) const {
+    const QuantizedMatrix* right = product_.quantized_right;
+    if (right == nullptr) {
+      return pack_right(operands.right.from(block.first_row, block.first_column), block.rows,
+                        block.columns, buffer);
+    }
+    constexpr int64_t kWidth = 4 * kMostLanes;  // Whole panels on every instruction set.
+    const Scratch<float> floats(dequantized_size(*right, block.rows, kWidth));
+    for (int64_t column = 0; column < block.columns; column += kWidth) {
+      const QuantizedBlock part{block.first_row, block.first_column + column, block.rows,
+                                std::min(kWidth, block.columns - column)};
+      pack_right(dequantize(*right, part, floats.data()), part.rows, part.columns,
+                 buffer + column * block.rows);
+    }
+    return packed_panels(buffer, block.rows);
   }
 
   void run_rectangle(const Operands& operands, int64_t first_row, int64_t first_column) const {
@@ -171,7 +214,7 @@ class BlockedGemm {
     const int64_t row_step = even_piece(rows, tuning().streamed_rows, kTileRows);
     const int64_t offset = operands.offset + first_row * product_.columns + first_column;
 
-    const bool staged = stages_left();
+    const bool staged = must_stage_left(product_.left, product_.rows * product_.depth);
     const bool direct = result_.holds_sums();
     // With one block of depth, sums are finished as they come, and their memory serves again.
     const bool transient = !direct && product_.depth <= depth_;
@@ -186,8 +229,8 @@ class BlockedGemm {
                          .depth = std::min(depth_, product_.depth - k),
                          .sums_stride = stride,
                          .accumulate = k > 0};
-      block.right = pack_right(operands.right.from(k, first_column), block.depth, columns,
-                               right_buffer.data());
+      block.right =
+          pack_block(operands, {k, first_column, block.depth, columns}, right_buffer.data());
       for (int64_t row = 0; row < rows; row += row_step) {
         block.rows = std::min(row_step, rows - row);
         block.left = operands.left.from(first_row + row, k);
@@ -197,7 +240,7 @@ class BlockedGemm {
         if (staged && row + row_step < rows) {
           block.upcoming = memory_of(operands.left.from(first_row + row + row_step, k),
                                      std::min(row_step, rows - row - row_step), block.depth);
-        } else {
+        } else if (product_.quantized_right == nullptr) {
           block.upcoming =
               memory_of(operands.right.from(k + block.depth, first_column),
                         std::min(depth_, product_.depth - k - block.depth), columns,
@@ -230,9 +273,34 @@ class BlockedGemm {
   int64_t columns_;  ///< Of a task.
 };
 
+/// Whether the processor's dot products of bfloat16 take a product that is not thin.
+bool stays_bfloat16(const Gemm& product) {
+  return product.left.dtype == DType::BFloat16 && product.right.dtype == DType::BFloat16 &&
+         product.left.column_stride == 1 && product.batch.product() == 1 && product.depth > 0 &&
+         has_bfloat16_dots();
+}
+
+Convolution convolution_for(const Gemm& product) {
+  return as_convolution(product.rows, product.depth, product.columns, product.left.dtype,
+                        product.left.row_stride);
+}
+
 void run_packed(const Gemm& product, const float* packed, const Destination& result) {
-  multiply_on_pool(product.rows, product.left, {packed, product.depth, product.columns}, result,
+  if (stays_bfloat16(product)) {
+    convolve_bfloat16(convolution_for(product), product.left.data,
+                      reinterpret_cast<const Word*>(packed), result);
+    return;
+  }
+  multiply_on_pool(product.rows, product.left,
+                   {packed, product.depth, product.columns, product.right.dtype}, result,
                    product.columns);
+}
+
+/// Whether to pack all of a right operand that does not come packed, and not a block in each task.
+bool packs_whole(const Gemm& product, int64_t floats) {
+  const bool is_small =
+      floats <= 2 * tuning().first_level_floats && product.rows >= product.columns;
+  return floats > 0 && (is_small || stays_bfloat16(product));
 }
 
 /// Whether setting a product up would take longer than computing it, many times over.
@@ -288,9 +356,7 @@ void gemm(const Gemm& product, const Destination& result) {
     ThinGemm(product, result).run();
   } else if (product.packed_right != nullptr) {
     run_packed(product, product.packed_right, result);
-  } else if (const int64_t floats = packed_gemm_right_size(product);
-             floats > 0 && floats <= tuning().ring_floats && product.rows >= product.columns) {
-    // Small weights are packed once, and not by each task.
+  } else if (const int64_t floats = packed_gemm_right_size(product); packs_whole(product, floats)) {
     const Scratch<float> packed(floats);
     pack_gemm_right(product, packed.data());
     run_packed(product, packed.data(), result);
@@ -300,12 +366,20 @@ void gemm(const Gemm& product, const Destination& result) {
 }
 
 int64_t packed_gemm_right_size(const Gemm& product) {
-  if (product.batch.product() != 1 || is_thin(product)) return 0;
-  return packed_right_size(product.depth, product.columns);
+  if (product.batch.product() != 1 || is_thin(product) || product.quantized_right != nullptr)
+    return 0;
+  if (stays_bfloat16(product)) return packed_narrow_size(convolution_for(product));
+  return packed_right_size(product.depth, product.columns) / (is_half(product.right.dtype) ? 2 : 1);
 }
 
 void pack_gemm_right(const Gemm& product, float* packed) {
-  pack_matrix(product.right, product.depth, product.columns, packed);
+  const Matrix& right = product.right;
+  if (!stays_bfloat16(product)) {
+    return pack_matrix(right, product.depth, product.columns, packed, right.dtype);
+  }
+  pack_narrow_filters(convolution_for(product),
+                      {right.data, right.dtype, right.column_stride, right.row_stride},
+                      reinterpret_cast<Word*>(packed));
 }
 
 }  // namespace uncanny::kernels

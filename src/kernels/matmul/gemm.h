@@ -6,6 +6,7 @@
 
 #include "base/dims.h"
 #include "kernels/matmul/matrix.h"
+#include "kernels/matmul/quantized_matrix.h"
 
 namespace uncanny::kernels {
 
@@ -23,15 +24,17 @@ struct Gemm {
 
   /// Optional: what `pack_gemm_right` made of the right operand of a single product.
   const float* packed_right = nullptr;
+  /// If given, the right operand of a single product. `right` is then not read.
+  const QuantizedMatrix* quantized_right = nullptr;
 };
 
 /// The result must not overlap the operands.
 void gemm(const Gemm& product, const Destination& result);
 
-/// The floats that `pack_gemm_right` writes, or zero if this product would not use them.
+/// The room in floats that `pack_gemm_right` needs, or zero if this product would not use it.
 int64_t packed_gemm_right_size(const Gemm& product);
 
-/// Rearranges the right operand for repeated products, with any number of rows.
+/// Rearranges the right operand for repeated products, with any number of rows. Its type stays.
 void pack_gemm_right(const Gemm& product, float* packed);
 
 }  // namespace uncanny::kernels

@@ -13,11 +13,6 @@ HWY_BEFORE_NAMESPACE();
 namespace uncanny::kernels::HWY_NAMESPACE {
 namespace {
 
-// Three quarters of the vector registers hold sums: 24 of 32, or 12 of 16.
-constexpr bool kHas32Registers = HWY_ARCH_ARM_A64 || (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3);
-constexpr int kTileVectors = kHas32Registers ? 4 : 2;
-constexpr int64_t kPanelColumns = kTileVectors * kLanes;
-
 /// A single row needs this many independent sums to hide the latency of a multiply-add.
 constexpr int kRowVectors = 8;
 

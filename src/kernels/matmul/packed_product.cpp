@@ -6,6 +6,7 @@
 #include "base/scratch.h"
 #include "kernels/matmul/blocking.h"
 #include "kernels/matmul/finish.h"
+#include "kernels/matmul/widen.h"
 
 namespace uncanny::kernels {
 namespace {
@@ -14,7 +15,7 @@ namespace {
 /// stay, and meet one panel at a time while the next is fetched from memory.
 bool keeps_weights(int64_t rows, int64_t columns, int64_t depth) {
   const int64_t floats = columns * depth;
-  return floats <= tuning().ring_floats / 2 ||
+  return floats <= tuning().first_level_floats ||
          (floats <= tuning().block_floats && rows >= tuning().rows_to_hide_weights);
 }
 
@@ -30,7 +31,10 @@ class PackedWork {
         columns_(by_rows_ ? product.columns : panel_),
         left_(stages_left() ? staged_left_size(rows_, depth_) : 0),
         spare_stride_(padded_stride(is_one_pass() ? columns_ : product.columns)),
-        spare_(result.holds_sums() ? 0 : rows_ * spare_stride_) {}
+        spare_(result.holds_sums() ? 0 : rows_ * spare_stride_),
+        widened_(is_half(product.right.dtype)
+                     ? packed_right_size(by_rows_ ? product.right.depth : depth_, columns_)
+                     : 0) {}
 
   void run() const {
     for (int64_t row = 0; row < product_.rows; row += rows_) {
@@ -43,16 +47,16 @@ class PackedWork {
 
   /// So few that their sums are still in the first-level cache when they are finished.
   int64_t streamed_rows() const {
-    return std::min(tuning().streamed_rows, tuning().ring_floats / 4 / product_.columns);
+    return std::min(tuning().streamed_rows, tuning().first_level_floats / 2 / product_.columns);
   }
 
   /// A block that is used many times is worth a copy, if its rows compete for the caches' sets.
   bool stages_left() const {
     const Matrix& left = product_.left;
     if (product_.left_offsets.rows != nullptr) return false;
-    if (left.dtype != DType::Float32) return true;
-    if (left.column_stride != 1) return product_.rows * product_.right.depth > 4096;
-    return !by_rows_ && product_.columns > 4 * panel_ && left.row_stride % 256 == 0;
+    if (must_stage_left(left, product_.rows * product_.right.depth)) return true;
+    return left.column_stride == 1 && !by_rows_ && product_.columns > 4 * panel_ &&
+           left.row_stride % 256 == 0;
   }
 
   void add_block(int64_t row, int64_t k) const {
@@ -68,7 +72,7 @@ class PackedWork {
     for (int64_t column = 0; column < product_.columns; column += columns_) {
       const int64_t offset = product_.offset + row * product_.stride + column;
       block.columns = std::min(columns_, product_.columns - column);
-      block.right = packed_panels(panel_at(k, column), block.depth);
+      block.right = packed_panels(floats_at(k, column, row == 0), block.depth);
       block.sums = in_result ? static_cast<float*>(result_.data) + offset
                              : spare_.data() + (is_one_pass() ? 0 : column);
       if (!by_rows_) block.upcoming = panel_after(k, column);
@@ -89,10 +93,22 @@ class PackedWork {
     }
   }
 
-  const float* panel_at(int64_t k, int64_t column) const {
+  /// A row that starts at a panel.
+  Matrix panel_at(int64_t k, int64_t column) const {
     const PackedMatrix& right = product_.right;
-    return right.data + k * round_up(right.columns, panel_) +
-           (product_.first_column + column) * std::min(depth_, right.depth - k);
+    return Matrix{right.data, right.dtype}.shifted(k * round_up(right.columns, panel_) +
+                                                   (product_.first_column + column) *
+                                                       std::min(depth_, right.depth - k));
+  }
+
+  /// The panels of a block.
+  const float* floats_at(int64_t k, int64_t column, bool is_first_use) const {
+    const Matrix stored = panel_at(k, column);
+    if (!is_half(stored.dtype)) return static_cast<const float*>(stored.data);
+    float* floats = widened_.data() + (by_rows_ ? packed_right_size(k, columns_) : 0);
+    const int64_t depth = std::min(depth_, product_.right.depth - k);
+    if (is_first_use) widen(stored, 1, packed_right_size(depth, columns_), floats, 0);
+    return floats;
   }
 
   Upcoming panel_after(int64_t k, int64_t column) const {
@@ -100,7 +116,7 @@ class PackedWork {
     const int64_t next_k = last ? k + depth_ : k;
     const int64_t floats = std::min(product_.right.depth - next_k, depth_) * panel_;
     if (floats <= 0) return {};
-    return memory_of(float_rows(panel_at(next_k, last ? 0 : column + panel_), 0), 1, floats);
+    return memory_of(panel_at(next_k, last ? 0 : column + panel_), 1, floats);
   }
 
   const PackedProduct& product_;
@@ -112,21 +128,28 @@ class PackedWork {
   int64_t columns_;  ///< Of a block.
   Scratch<float> left_;
   int64_t spare_stride_;
-  Scratch<float> spare_;  ///< For sums that the result cannot hold.
+  Scratch<float> spare_;    ///< For sums that the result cannot hold.
+  Scratch<float> widened_;  ///< The right operand's block, or all its blocks if `by_rows_`.
 };
 
 }  // namespace
 
-void pack_matrix(const Matrix& source, int64_t depth, int64_t columns, float* packed) {
+void pack_matrix(const Matrix& source, int64_t depth, int64_t columns, void* packed, DType dtype) {
   constexpr int64_t kColumns = 256;
   const int64_t step = depth_block(depth);
   const bool threaded = worth_threads(16 * static_cast<double>(depth * columns));
   run_tasks(ceil_div(columns, kColumns), threaded, [&](int64_t task) {
     const int64_t column = task * kColumns;
+    const int64_t width = std::min(kColumns, columns - column);
+    const Scratch<float> wide(is_half(dtype) ? packed_right_size(step, width) : 0);
+    if (is_half(dtype)) std::fill_n(wide.data(), packed_right_size(step, width), 0.0F);
     for (int64_t k = 0; k < depth; k += step) {
       const int64_t rows = std::min(step, depth - k);
-      pack_right(source.from(k, column), rows, std::min(kColumns, columns - column),
-                 packed + packed_right_size(k, columns) + column * rows);
+      const int64_t offset = packed_right_size(k, columns) + column * rows;
+      pack_right(source.from(k, column), rows, width,
+                 is_half(dtype) ? wide.data() : static_cast<float*>(packed) + offset);
+      if (!is_half(dtype)) continue;
+      finish({wide.data(), 0, 1, packed_right_size(rows, width), offset}, {packed, dtype});
     }
   });
 }
@@ -185,7 +208,7 @@ TaskSize::TaskSize(int64_t all_rows, int64_t all_columns, int64_t depth)
     : columns(even_piece(all_columns, tuning().longest_side, panel_columns())),
       is_threaded(
           worth_threads(static_cast<double>(all_rows * all_columns) * static_cast<double>(depth))) {
-  const Tuning& sizes = tuning();
+  const Tuning sizes = tuning();
   const int64_t resident = std::min(sizes.block_floats / depth_block(depth), sizes.longest_side);
   rows = even_piece(
       all_rows, keeps_weights(all_rows, columns, depth) ? sizes.longest_side : resident, kTileRows);

@@ -9,15 +9,17 @@
 
 namespace uncanny::kernels {
 
-/// A matrix of floats in the order of use: [block of depth, panel, depth in the block, column].
+/// A matrix in the order of use: [block of depth, panel, depth in the block, column].
 struct PackedMatrix {
-  const float* data = nullptr;
+  const void* data = nullptr;
   int64_t depth = 0;
   int64_t columns = 0;
+  DType dtype = DType::Float32;  ///< A half type is widened in the cache, once for each task.
 };
 
-/// Writes `packed_right_size(depth, columns)` floats, on the pool.
-void pack_matrix(const Matrix& source, int64_t depth, int64_t columns, float* packed);
+/// Writes `packed_right_size(depth, columns)` elements of `dtype`, on the pool.
+void pack_matrix(const Matrix& source, int64_t depth, int64_t columns, void* packed,
+                 DType dtype = DType::Float32);
 
 /// left * some columns of `right`, and its place in a result.
 struct PackedProduct {

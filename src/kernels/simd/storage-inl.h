@@ -28,6 +28,12 @@ inline constexpr FloatTag kFloats;
 /// Floats per vector. We build for no target whose vectors have a run-time length.
 inline constexpr int64_t kLanes = hn::MaxLanes(kFloats);
 
+// Three quarters of the vector registers hold the sums of a register tile: 24 of 32, or 12 of 16.
+inline constexpr bool kHas32Registers =
+    HWY_ARCH_ARM_A64 || (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3);
+inline constexpr int kTileVectors = kHas32Registers ? 4 : 2;
+inline constexpr int64_t kPanelColumns = kTileVectors * kLanes;
+
 /// Highway's emulation of the half conversions loses NaN, so other targets go lane by lane.
 inline constexpr bool kConvertsHalves = (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2) ||
                                         (HWY_ARCH_ARM_A64 && (HWY_TARGET & HWY_ALL_NEON) != 0);

@@ -62,8 +62,11 @@ class Call;
 
 /// An operator's description. Constructing one adds it to the registry.
 struct Entry {
+  /// One that is not listed serves another interface, and has no exports of its own.
+  enum class Listed : bool { No, Yes };
+
   Entry(const char* name, const char* source_file, std::span<const ParameterInfo> parameters,
-        void (*plan)(Call&));
+        void (*plan)(Call&), Listed listed = Listed::Yes);
 
   /// The first of all entries, in no particular order.
   static const Entry* first();
@@ -81,6 +84,9 @@ int plan_call(const Entry& entry, const RawArgument* arguments, uint64_t* worksp
 
 /// aclnnX.
 int launch_call(const Entry& entry, void* executor, void* stream);
+
+/// Both at once, for another interface. It throws.
+void plan_and_launch(const Entry& entry, const RawArgument* arguments, void* stream);
 
 /// The kinds of parameter. Each says what C passes and what the operator's body receives. Any
 /// arithmetic type is a kind too, and must be the very type that clients pass.

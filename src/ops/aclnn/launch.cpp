@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "ops/aclnn/call.h"
+#include "ops/aclnn/plan_cache.h"
 #include "ops/core/plan_task.h"
 #include "runtime/address_space.h"
 #include "runtime/context.h"
@@ -36,6 +37,20 @@ class OperatorTask final : public PlanTask {
   std::vector<Binding> bindings_;
 };
 
+Executor executor_for(const Entry& entry, const RawArgument* arguments) {
+  Executor executor{&entry};
+  PlanLookup lookup(arguments, executor);
+  if (lookup.find()) return executor;
+  executor.plan = std::make_shared<Plan>();
+  const Plan::Scope scope(*executor.plan);
+  Call call(entry, arguments, executor);
+  entry.plan(call);
+  call.finish();
+  executor.plan->finish();
+  lookup.offer();
+  return executor;
+}
+
 /// ggml retiles its weights on the default stream as it loads them, and then uses them on another
 /// without waiting. That goes unnoticed only while the device is faster than the host. Ours is not.
 bool launch_must_wait(const Entry& entry, const void* stream) {
@@ -45,12 +60,12 @@ bool launch_must_wait(const Entry& entry, const void* stream) {
 }  // namespace
 
 Entry::Entry(const char* name, const char* source_file, std::span<const ParameterInfo> parameters,
-             void (*plan)(Call&))
+             void (*plan)(Call&), Listed listed)
     : name(name),
       source_file(source_file),
       parameters(parameters),
       plan(plan),
-      next(std::exchange(first_entry, this)) {}
+      next(listed == Listed::Yes ? std::exchange(first_entry, this) : nullptr) {}
 
 const Entry* Entry::first() { return first_entry; }
 
@@ -79,18 +94,15 @@ int plan_call(const Entry& entry, const RawArgument* arguments, uint64_t* worksp
       fail(ACLNN_ERR_PARAM_NULLPTR,
            "workspaceSize and executor must point to variables, but one is null");
     }
-    auto planned = std::make_shared<Executor>(Executor{&entry, std::make_shared<Plan>()});
-    {
-      const Plan::Scope scope(*planned->plan);
-      Call call(entry, arguments, *planned);
-      entry.plan(call);
-      call.finish();
-    }
-    planned->plan->finish();
+    auto planned = std::make_shared<Executor>(executor_for(entry, arguments));
     // Temporaries live in the worker's scratch memory, which stays warm from one call to the next.
     *workspace_size = 0;
     *executor = HandleTable<Executor>::instance().add(std::move(planned));
   });
+}
+
+void plan_and_launch(const Entry& entry, const RawArgument* arguments, void* stream) {
+  runtime::submit(stream, std::make_shared<OperatorTask>(executor_for(entry, arguments)));
 }
 
 int launch_call(const Entry& entry, void* executor, void* stream) {

@@ -4,6 +4,7 @@
 
 #include "kernels/convolution/depthwise.h"
 #include "kernels/matmul/blocking.h"
+#include "ops/convolution/tuned.h"
 #include "ops/core/layout.h"
 #include "ops/core/node.h"
 #include "ops/core/program.h"
@@ -12,17 +13,6 @@
 
 namespace uncanny::ops {
 namespace {
-
-bool is_one_tap(const kernels::Convolution& shape) {
-  return shape.groups == 1 && std::ranges::all_of(shape.axes, [](const auto& axis) {
-           return axis.kernel == 1 && axis.padding == 0 && axis.span(axis.output) <= axis.input;
-         });
-}
-
-bool is_pointwise(const kernels::Convolution& shape) {
-  return shape.groups == 1 &&
-         std::ranges::all_of(shape.axes, &kernels::ConvolutionAxis::is_pointwise);
-}
 
 /// A convolution of one tap reads a view of its input, whatever its strides.
 bool suits_layout(kernels::Convolution shape) {
@@ -53,18 +43,13 @@ Tensor readable(const Tensor& images) {
   return will_do ? images : as_images(dense(as_pixels(images)));
 }
 
-kernels::ImageStrides strides_of(const Tensor& images) {
-  const Dims& strides = images.strides;
-  return {strides[0], strides[1], images.rank() > 3 ? strides[-2] : 0, strides[-1]};
-}
-
 /// The filters of a 1 x 1 convolution, packed as the right operand of a product.
 class PackedFilters {
  public:
   explicit PackedFilters(const Tensor& weight)
       : matrix_(weight.reshape(weight.shape.slice(0, 2)).transpose()),
-        floats_(kernels::packed_right_size(matrix_.shape[0], matrix_.shape[1])),
-        cached_(matrix_, CachedWeights::Use::Product, floats_) {}
+        cached_(matrix_, CachedWeights::Use::Product,
+                kernels::packed_right_size(matrix_.shape[0], matrix_.shape[1])) {}
 
   const Tensor& tensor() const { return matrix_; }
 
@@ -74,29 +59,18 @@ class PackedFilters {
           {frame.in(matrix_), matrix_.dtype, matrix_.strides[0], matrix_.strides[1]},
           matrix_.shape[0], matrix_.shape[1], copy);
     };
-    const auto kept = cached_.find(frame, pack);
-    const Scratch<float> own(kept ? 0 : floats_);
-    if (!kept) pack(own.data());
-    body({kept ? kept.get() : own.data(), matrix_.shape[0], matrix_.shape[1]});
+    cached_.use(frame, pack,
+                [&](const float* copy) { body({copy, matrix_.shape[0], matrix_.shape[1]}); });
   }
 
  private:
   Tensor matrix_;
-  int64_t floats_;
   CachedWeights cached_;
 };
 
 /// A matrix with a row for each pixel.
 Tensor rows_of(const Tensor& images) {
   return as_pixels(images).reshape({images.shape.with(1, 1).product(), images.shape[1]});
-}
-
-/// The pixels that a convolution of one tap reads.
-Tensor sampled(Tensor input, const Geometry& geometry) {
-  for (int axis = -1; axis >= 2 - input.rank(); --axis) {
-    input = input.narrow(axis, 0, geometry.result[axis], geometry.forward.axes[3 + axis].stride);
-  }
-  return input;
 }
 
 /// For so few pixels that the filters are best read as they are stored.
@@ -153,21 +127,88 @@ void convolve_pixels(kernels::Convolution shape, const Tensor& input, const Tens
   shape.channels_last = strides_of(source);
   // The cache must tell apart the same weights in other groups.
   const Tensor weights = dense(weight).split_axis(0, {shape.groups, shape.out_channels});
-  const CachedWeights cached(weights, CachedWeights::Use::Convolution,
-                             kernels::prepared_weights_size(shape));
-  step({source, weights, result.bias, result.residual}, {result.tensor}, [=](const Frame& frame) {
-    const auto prepared = cached.find(
-        frame, [&](float* copy) { kernels::prepare_weights(shape, frame.in(weights), copy); });
-    kernels::convolve(shape, frame.in(source), frame.in(weights), result.destination(frame),
-                      prepared.get());
+  add_tuned_convolution(shape, source, weights, result);
+}
+
+/// A layer of a chain, whose filters are packed when the step runs. It may be left out.
+class ChainedLayer {
+ public:
+  ChainedLayer() = default;
+
+  ChainedLayer(const PointwiseLayer& layer, const Dims& shape, DType dtype)
+      : filters_(layer.weight), result_(pixels_for(shape, dtype, layer.epilogue)) {}
+
+  explicit operator bool() const { return filters_.has_value(); }
+  const FinishedResult& result() const { return *result_; }
+
+  void add_reads(Tensors& reads) const {
+    if (*this) reads.insert(reads.end(), {filters_->tensor(), result_->bias, result_->residual});
+  }
+
+  void use(const Frame& frame, FunctionRef<void(const kernels::PackedMatrix&)> body) const {
+    *this ? filters_->use(frame, body) : body({});
+  }
+
+ private:
+  std::optional<PackedFilters> filters_;
+  std::optional<FinishedResult> result_;
+};
+
+/// Whether a layer is there, and is one that the depthwise kernel can take in.
+bool can_chain(const PointwiseLayer& layer, DType dtype) {
+  return layer.weight.defined() && layer.weight.shape.slice(2).product() == 1 &&
+         layer.weight.numel() > 0 && has_plain_types(dtype, layer.weight, layer.epilogue);
+}
+
+Tensor convolve_chain(kernels::Convolution shape, const Tensor& input,
+                      const ChainedLayer& expansion, const Tensor& weight,
+                      const FinishedResult& middle, const ChainedLayer& projection) {
+  shape.dtype = input.dtype;
+  shape.channels_last = strides_of(input);
+  const Tensor weights = dense(weight);
+  const Tensor result = (projection ? projection.result() : middle).tensor;
+  Tensors reads{input, weights, middle.bias};
+  expansion.add_reads(reads);
+  projection.add_reads(reads);
+  step(reads, {result}, [=](const Frame& frame) {
+    expansion.use(frame, [&](const kernels::PackedMatrix& first) {
+      projection.use(frame, [&](const kernels::PackedMatrix& last) {
+        kernels::Expansion before{first};
+        kernels::Projection after{last};
+        if (expansion) before.epilogue = expansion.result().epilogue(frame);
+        if (projection) after.result = projection.result().destination(frame);
+        kernels::convolve_depthwise(
+            shape, frame.in(input), frame.in(weights),
+            {projection ? nullptr : frame.out(result), shape.dtype, middle.epilogue(frame)},
+            expansion ? &before : nullptr, projection ? &after : nullptr);
+      });
+    });
   });
+  return as_images(result);
 }
 
 }  // namespace
 
-Tensor try_channels_last(const Expr& input, const Tensor& weight, const ConvolutionOptions& options,
-                         const Epilogue& epilogue) {
-  const Geometry geometry = geometry_of(input.shape(), weight.shape, options);
+bool is_one_tap(const kernels::Convolution& shape) {
+  return shape.groups == 1 && std::ranges::all_of(shape.axes, [](const auto& axis) {
+           return axis.kernel == 1 && axis.padding == 0 && axis.span(axis.output) <= axis.input;
+         });
+}
+
+Tensor sampled(Tensor input, const Geometry& geometry) {
+  for (int axis = -1; axis >= 2 - input.rank(); --axis) {
+    input = input.narrow(axis, 0, geometry.result[axis], geometry.forward.axes[3 + axis].stride);
+  }
+  return input;
+}
+
+kernels::ImageStrides strides_of(const Tensor& images) {
+  const Dims& strides = images.strides;
+  return {strides[0], strides[1], images.rank() > 3 ? strides[-2] : 0, strides[-1]};
+}
+
+Tensor try_channels_last(const Geometry& geometry, const Expr& input, const Tensor& weight,
+                         const ConvolutionOptions& options, const Epilogue& epilogue) {
   const kernels::Convolution& shape = geometry.forward;
   if (options.transposed || !has_plain_types(input.dtype(), weight, epilogue)) return {};
   // With one pixel an image, the two layouts are the same.
@@ -186,7 +227,7 @@ Tensor try_channels_last(const Expr& input, const Tensor& weight, const Convolut
   const FinishedResult result = pixels_for(geometry.result, input.dtype(), epilogue,
                                            places().claim(place, geometry.result, input.dtype()));
   // Threads that share the filters would each compute all of a lazy input.
-  if (!is_tensor && is_pointwise(shape) && has_channels_last(input) &&
+  if (!is_tensor && shape.is_pointwise() && has_channels_last(input) &&
       pixels >= shape.out_channels) {
     multiply_computed_pixels(input, weight, result);
   } else if (is_one_tap(shape)) {
@@ -197,37 +238,40 @@ Tensor try_channels_last(const Expr& input, const Tensor& weight, const Convolut
   return as_images(result.tensor);
 }
 
-Tensor expanded_convolution(const Tensor& input, const Tensor& expansion_weight,
-                            const Epilogue& expansion_epilogue, const Tensor& weight,
-                            const ConvolutionOptions& options, const Epilogue& epilogue) {
+Tensor depthwise_chain(const Tensor& input, const PointwiseLayer& expansion, const Tensor& weight,
+                       const ConvolutionOptions& options, const Epilogue& epilogue,
+                       const PointwiseLayer& projection) {
   const ConvolutionOptions plain{.channels_last = options.channels_last};
-  const Geometry first = geometry_of(input.shape, expansion_weight.shape, plain);
-  const Geometry second = geometry_of(first.result, weight.shape, options);
-  kernels::Convolution shape = second.forward;
-  const bool can_chain = options.channels_last && is_pointwise(first.forward) &&
-                         shape.is_depthwise() && kernels::suits_channels_last(shape) &&
-                         has_channels_last(input) && !expansion_epilogue.residual.defined() &&
-                         has_plain_types(input.dtype, expansion_weight, expansion_epilogue) &&
-                         has_plain_types(input.dtype, weight, epilogue);
-  if (!can_chain || !kernels::gains_from_expansion(shape)) {
-    return convolution(convolution(input, expansion_weight, plain, expansion_epilogue), weight,
-                       options, epilogue);
+  const auto shape_after = [&](const PointwiseLayer& layer, const Dims& shape) {
+    return layer.weight.defined() ? convolution_shape(shape, layer.weight.shape, plain) : shape;
+  };
+  const auto apply = [&](const PointwiseLayer& layer, const Tensor& x) {
+    return layer.weight.defined() ? convolution(x, layer.weight, plain, layer.epilogue) : x;
+  };
+  const Dims expanded = shape_after(expansion, input.shape);
+  const auto [shape, filtered] = geometry_of(expanded, weight.shape, options);
+  const Dims projected = shape_after(projection, filtered);
+
+  const DType dtype = input.dtype;
+  const bool is_tuned = options.channels_last && shape.is_depthwise() &&
+                        kernels::suits_channels_last(shape) &&
+                        has_plain_types(dtype, weight, epilogue);
+  const bool expands = is_tuned && can_chain(expansion, dtype) && has_channels_last(input) &&
+                       kernels::gains_from_expansion(shape);
+  const bool projects =
+      is_tuned && can_chain(projection, dtype) && kernels::gains_from_projection(shape);
+  const Tensor source = expands ? input : apply(expansion, input);
+  if (!(expands || projects) || source.dtype != dtype) {
+    return apply(projection, convolution(source, weight, options, epilogue));
   }
-  shape.dtype = input.dtype;
-  shape.channels_last = strides_of(input);
-  const PackedFilters filters(expansion_weight);
-  const Tensor weights = dense(weight);
-  const FinishedResult between = pixels_for({0, first.result[1]}, input.dtype, expansion_epilogue);
-  const FinishedResult result = pixels_for(second.result, input.dtype, epilogue);
-  step({input, filters.tensor(), between.bias, weights, result.bias, result.residual},
-       {result.tensor}, [=](const Frame& frame) {
-         filters.use(frame, [&](const kernels::PackedMatrix& packed) {
-           const kernels::Expansion expansion{packed, between.epilogue(frame)};
-           kernels::convolve_depthwise(shape, frame.in(input), frame.in(weights),
-                                       result.destination(frame), &expansion);
-         });
-       });
-  return as_images(result.tensor);
+  // A result that is never stored has only a bias to check.
+  const auto unstored = [](const Dims& whole) { return Dims{0, whole[1]}; };
+  const Tensor result =
+      convolve_chain(shape, readable(source),
+                     expands ? ChainedLayer(expansion, unstored(expanded), dtype) : ChainedLayer(),
+                     weight, pixels_for(projects ? unstored(filtered) : filtered, dtype, epilogue),
+                     projects ? ChainedLayer(projection, projected, dtype) : ChainedLayer());
+  return projects ? result : apply(projection, result);
 }
 
 }  // namespace uncanny::ops

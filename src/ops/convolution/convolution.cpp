@@ -4,10 +4,9 @@
 
 #include "ops/convolution/channels_last.h"
 #include "ops/convolution/plain.h"
+#include "ops/convolution/tuned.h"
 #include "ops/core/math.h"
-#include "ops/core/node.h"
 #include "ops/core/step.h"
-#include "ops/matmul/weight_cache.h"
 
 namespace uncanny::ops {
 namespace {
@@ -44,19 +43,15 @@ Tensor apply_filters(kernels::Convolution forward, bool adjoint, const Tensor& i
     return eval(apply_epilogue(rest, sums), dtype);
   }
 
-  const CachedWeights cached(weights, CachedWeights::Use::Convolution,
-                             adjoint ? 0 : kernels::prepared_weights_size(forward));
   const FinishedResult result(shape, dtype, epilogue, FinishedResult::Bias::ByRow);
-  step({source, weights, result.bias, result.residual}, {result.tensor}, [=](const Frame& frame) {
-    const kernels::Destination destination = result.destination(frame);
-    if (adjoint) {
-      kernels::convolve_transposed(forward, frame.in(source), frame.in(weights), destination);
-      return;
-    }
-    const auto prepared = cached.find(
-        frame, [&](float* copy) { kernels::prepare_weights(forward, frame.in(weights), copy); });
-    kernels::convolve(forward, frame.in(source), frame.in(weights), destination, prepared.get());
-  });
+  if (adjoint) {
+    step({source, weights, result.bias, result.residual}, {result.tensor}, [=](const Frame& frame) {
+      kernels::convolve_transposed(forward, frame.in(source), frame.in(weights),
+                                   result.destination(frame));
+    });
+  } else {
+    add_tuned_convolution(forward, source, weights, result);
+  }
   return result.tensor;
 }
 
@@ -73,12 +68,11 @@ Dims convolution_shape(const Dims& input, const Dims& weight, const ConvolutionO
 
 Tensor convolution(const Expr& input, const Tensor& weight, const ConvolutionOptions& options,
                    const Epilogue& epilogue) {
-  if (Tensor result = try_channels_last(input, weight, options, epilogue); result.defined()) {
-    return result;
-  }
-  const auto [forward, shape] = geometry_of(input.shape(), weight.shape, options);
-  const Tensor images = input.node().kind == Node::Kind::Load ? input.node().tensor : eval(input);
-  return apply_filters(forward, options.transposed, images, weight, shape, epilogue);
+  const Geometry geometry = geometry_of(input.shape(), weight.shape, options);
+  const Tensor result = try_channels_last(geometry, input, weight, options, epilogue);
+  if (result.defined()) return result;
+  return apply_filters(geometry.forward, options.transposed, as_tensor(input, input.dtype()),
+                       weight, geometry.result, epilogue);
 }
 
 Tensor convolution_input_gradient(const Tensor& gradient, const Dims& input_shape,

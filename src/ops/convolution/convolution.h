@@ -33,10 +33,17 @@ Dims convolution_shape(const Dims& input, const Dims& weight, const ConvolutionO
 Tensor convolution(const Expr& input, const Tensor& weight, const ConvolutionOptions& options,
                    const Epilogue& epilogue = {});
 
-/// A convolution of the result of a 1 x 1 one. If it is depthwise, that result is never stored.
-Tensor expanded_convolution(const Tensor& input, const Tensor& expansion_weight,
-                            const Epilogue& expansion_epilogue, const Tensor& weight,
-                            const ConvolutionOptions& options, const Epilogue& epilogue);
+/// A 1 x 1 convolution. It is left out if its weight is.
+struct PointwiseLayer {
+  Tensor weight;
+  Epilogue epilogue;
+};
+
+/// A convolution between two 1 x 1 ones, of which only the last may have a residual. If it is
+/// depthwise and large, its input and its output are never stored.
+Tensor depthwise_chain(const Tensor& input, const PointwiseLayer& expansion, const Tensor& weight,
+                       const ConvolutionOptions& options, const Epilogue& epilogue,
+                       const PointwiseLayer& projection);
 
 Tensor convolution_input_gradient(const Tensor& gradient, const Dims& input_shape,
                                   const Tensor& weight, const ConvolutionOptions& options);

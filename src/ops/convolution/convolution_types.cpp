@@ -8,6 +8,7 @@
 #include "ops/convolution/convolution.h"
 #include "ops/core/assemble.h"
 #include "ops/matmul/product_type.h"
+#include "ops/quantization/integer_products.h"
 #include "ops/quantization/quantize.h"
 #include "ops/schema/declare.h"
 
@@ -70,7 +71,10 @@ Tensor convolve(const Tensor& x, const Tensor& filter, const Tensor& bias,
                 const ConvolutionOptions& options, std::optional<DType> chosen,
                 const kinds::Rules::Value& obey) {
   if (!are_int8(x, filter)) obey({{"input", x}, {"weight", filter}});
-  return convolution(x, filter, options, {.bias = bias, .dtype = product_type(x, filter, chosen)});
+  const DType dtype = product_type(x, filter, chosen);
+  if (has_integer_sums(x, filter, bias, dtype))
+    return integer_convolution({x}, {filter}, options, {.bias = bias});
+  return convolution(x, filter, options, {.bias = bias, .dtype = dtype});
 }
 
 /// torch_npu takes a transposed convolution's gradients with the plain types. An output_padding of
@@ -259,8 +263,8 @@ OP_TYPE(QuantConv2D, (In, x), (In, filter), (In, scale), (Maybe<In>, bias), (Fix
   require_dtype(scale, {DType::Float32, DType::Int64, DType::UInt64});
   require_dtype(bias, {DType::Int32});
   require(is_floating(dtype), "dtype must be a floating type, but is {}", dtype);
-  const Tensor sums = convolution(x, filter, options_of(strides, pads, dilations, groups),
-                                  {.bias = bias, .dtype = DType::Int32});
+  const Tensor sums = integer_convolution(
+      {x}, {filter}, options_of(strides, pads, dilations, groups), {.bias = bias});
   const Tensor factors = along(scale_values(dense(scale)), 1, sums.rank());
   return cast(retype(sums, DType::Float32) * factors.expand(sums.shape), dtype);
 }

@@ -170,6 +170,11 @@ Tensor eval(const Expr& value, DType dtype) {
   return result;
 }
 
+Tensor as_tensor(const Expr& value, DType dtype) {
+  const bool is_ready = value.node().kind == Node::Kind::Load && value.dtype() == dtype;
+  return is_ready ? value.node().tensor : eval(value, dtype);
+}
+
 Tensor dense(const Tensor& tensor) { return dense(tensor, tensor.dtype); }
 
 Tensor dense(const Tensor& tensor, DType dtype) {

@@ -56,6 +56,9 @@ Expr retype(const Expr& value, DType dtype);
 Tensor eval(const Expr& value);
 Tensor eval(const Expr& value, DType dtype);
 
+/// The value's own tensor, with its strides, if it is only that. Otherwise `eval`.
+Tensor as_tensor(const Expr& value, DType dtype);
+
 /// A contiguous tensor of these values. It is the tensor itself if that will do, so do not write to
 /// it. A tensor that was left out stays so.
 Tensor dense(const Tensor& tensor);

@@ -110,7 +110,7 @@ void Plan::note_uses(Operands tensors, bool writes, std::vector<int>& slots) {
 }
 
 void Plan::add_step(Operands reads, Operands writes, StepBody body) {
-  Step step{.closure = {body.closure, body.destroy}, .run = body.run};
+  Step step{.closure = {body.closure, body.destroy}, .run = body.run, .adjustments = adjustments};
   const auto has_elements = [](const Tensor& tensor) {
     return tensor.defined() && tensor.numel() > 0;
   };
@@ -177,8 +177,14 @@ void Plan::lay_out_arena() {
   arena_bytes_ = lay_out(blocks);
 }
 
+int64_t Plan::constant_bytes() const {
+  int64_t bytes = 0;
+  for (const Slot& slot : slots_) bytes += slot.constant ? slot.bytes : 0;
+  return bytes;
+}
+
 void Plan::finish() {
-  nodes_.clear();
+  nodes_ = {};
   places = {};
   for (Shortcut& shortcut : shortcuts_) find_rivals(shortcut);
   lay_out_arena();
@@ -233,6 +239,7 @@ void Plan::run(std::span<void* const> addresses, ShapeSink report_shape, void* a
   for (const Step& step : steps_) {
     if (step.copies_slot >= 0 && detours[slots_[step.copies_slot].shortcut] < 0) continue;
     runtime::interruption_point();
+    const kernels::Adjustments::Scope sizes(step.adjustments);
     step.run(step.closure.get(), Frame(step, run));
   }
 }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/function_ref.h"
+#include "kernels/tuning.h"
 #include "ops/core/node.h"
 #include "ops/core/places.h"
 #include "ops/core/step.h"
@@ -21,6 +22,7 @@ struct Step {
   std::unique_ptr<void, void (*)(void*)> closure;
   void (*run)(const void* closure, const Frame& frame);
   int copies_slot = -1;  ///< The temporary that this step only copies out, if that is all it does.
+  kernels::Adjustments adjustments;
 };
 
 /// Receives the shape of an output that depends on values, with the argument's position.
@@ -83,11 +85,15 @@ class Plan {
   /// The memory that the temporaries share.
   int64_t arena_bytes() const { return arena_bytes_; }
 
+  /// The memory that its tables hold for as long as it lives.
+  int64_t constant_bytes() const;
+
   /// Runs every step on the calling thread and the pool. `addresses` has each argument's element
   /// at position zero. `arena` is `arena_bytes` long, or null to use the thread's scratch memory.
   void run(std::span<void* const> addresses, ShapeSink report_shape, void* arena = nullptr) const;
 
   Places places;
+  kernels::Adjustments adjustments;  ///< For the steps that are added from now on.
 
  private:
   friend class Frame;

@@ -29,6 +29,14 @@ std::vector<runtime::Region> PlanTask::regions() const {
   return regions;
 }
 
+void PlanTask::for_each_write(FunctionRef<void(runtime::Extent)> visit) const {
+  for (size_t i = 0; i < addresses_.size(); ++i) {
+    const Plan::Argument& argument = plan_->arguments()[i];
+    const auto first = reinterpret_cast<uintptr_t>(addresses_[i]);
+    if (argument.is_written) visit({first + argument.extent.low, first + argument.extent.high});
+  }
+}
+
 void PlanTask::run() const {
   for (size_t i = 0; i < addresses_.size(); ++i) {
     const Plan::Argument& argument = plan_->arguments()[i];

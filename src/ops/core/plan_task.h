@@ -18,6 +18,7 @@ class PlanTask : public runtime::Task {
 
   std::string_view name() const override { return name_; }
   std::vector<runtime::Region> regions() const override;
+  void for_each_write(FunctionRef<void(runtime::Extent)> visit) const override;
   bool is_pure() const override { return true; }
   void run() const override;
 

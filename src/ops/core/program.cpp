@@ -57,6 +57,12 @@ std::byte* Sequence::find_block(const void* base, int64_t begin, int64_t count) 
 
 void Sequence::transfer(const void* base, int64_t begin, int64_t count, const void* block) const {
   auto* dense = static_cast<std::byte*>(const_cast<void*>(block));
+  if (lengths_.size() == 1) {
+    auto* strided =
+        static_cast<std::byte*>(const_cast<void*>(base)) + begin * strides_[0] * element_size_;
+    return is_target_ ? convert_(dense, 1, strided, strides_[0], count)
+                      : convert_(strided, strides_[0], dense, 1, count);
+  }
   Dims position = unravel(begin, lengths_);
   while (count > 0) {
     const int64_t run = std::min(count, lengths_[-1] - position[-1]);
@@ -106,13 +112,12 @@ class Compiler {
     std::vector<int> last_use(count, count);
     for (int i = 0; i < count; ++i) {
       for (const int operand : instructions[i].operands) {
-        if (operand >= 0 && instructions[operand].kind != Kind::Constant) last_use[operand] = i;
+        if (operand >= 0 && !instructions[operand].is_fixed()) last_use[operand] = i;
       }
     }
     std::vector<int> busy_until;
     for (int i = 0; i < count; ++i) {
-      // Constants are filled in once, before anything else runs, so they share with nothing.
-      const int from = instructions[i].kind == Kind::Constant ? 0 : i;
+      const int from = instructions[i].is_fixed() ? 0 : i;
       const auto free = std::ranges::find_if(busy_until, [&](int until) { return until < from; });
       instructions[i].block = static_cast<int>(free - busy_until.begin());
       (free == busy_until.end() ? busy_until.emplace_back() : *free) = last_use[i];
@@ -156,7 +161,8 @@ class Compiler {
     }
     program_.inputs_.emplace_back(node.tensor, shape_, order_, wanted, false);
     const int input = static_cast<int>(program_.inputs_.size()) - 1;
-    return emit({.kind = Kind::Load, .dtype = wanted, .input = input});
+    const Kind kind = program_.inputs_.back().is_uniform() ? Kind::Uniform : Kind::Load;
+    return emit({.kind = kind, .dtype = wanted, .input = input});
   }
 
   int emit_rounded(const Node& operand, DType dtype, DType wanted) {
@@ -223,9 +229,13 @@ Program::Evaluator::Evaluator(const Program& program, const Frame& frame)
     filled_runs_[i] = -1;
   }
   for (const Instruction& instruction : program.instructions_) {
-    if (instruction.kind != Instruction::Kind::Constant) continue;
-    instruction.convert(instruction.constant, 0, &memory_[instruction.block * kRegisterBytes], 1,
-                        program.block_length_);
+    std::byte* block = &memory_[instruction.block * kRegisterBytes];
+    if (instruction.kind == Instruction::Kind::Constant) {
+      instruction.convert(instruction.constant, 0, block, 1, program.block_length_);
+    } else if (instruction.kind == Instruction::Kind::Uniform) {
+      program.inputs_[instruction.input].transfer(bases_[instruction.input], 0,
+                                                  program.block_length_, block);
+    }
   }
 }
 
@@ -254,8 +264,7 @@ const void* Program::Evaluator::operator()(int64_t begin, int64_t count, void* t
     const auto operand = [&](int position) {
       return instruction.operands[position] < 0 ? nullptr : values_[instruction.operands[position]];
     };
-    const bool to_target =
-        i == last && target != nullptr && instruction.kind != Instruction::Kind::Constant;
+    const bool to_target = i == last && target != nullptr && !instruction.is_fixed();
     void* block = to_target ? target : &memory_[instruction.block * kRegisterBytes];
     values_[i] = block;
     if (instruction.kind == Instruction::Kind::Apply) {

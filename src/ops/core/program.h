@@ -22,6 +22,7 @@ class Sequence {
 
   const Tensor& tensor() const { return tensor_; }
   bool walks_like(const Sequence& other) const;
+  bool is_uniform() const { return lengths_.size() == 1 && strides_[0] == 0; }
 
   /// Where elements [begin, begin + count) lie, if they are a dense block as they are. Else null.
   std::byte* find_block(const void* base, int64_t begin, int64_t count) const;
@@ -85,7 +86,12 @@ class Program {
   friend class Compiler;
 
   struct Instruction {
-    enum class Kind : uint8_t { Load, Constant, Convert, Apply };
+    /// A Uniform is the load of one value for all positions.
+    enum class Kind : uint8_t { Load, Uniform, Constant, Convert, Apply };
+
+    /// Whether its register is filled once, before anything else runs.
+    bool is_fixed() const { return kind == Kind::Uniform || kind == Kind::Constant; }
+
     Kind kind;
     DType dtype;
     int operands[3] = {-1, -1, -1};  ///< Earlier instructions.

@@ -1,6 +1,7 @@
 #include "ops/matmul/matmul.h"
 
 #include <algorithm>
+#include <complex>
 
 #include "base/parallel.h"
 #include "kernels/linalg/doubles.h"
@@ -8,7 +9,6 @@
 #include "ops/core/assemble.h"
 #include "ops/core/math.h"
 #include "ops/core/step.h"
-#include "ops/matmul/plain_numbers.h"
 #include "ops/matmul/weight_cache.h"
 
 namespace uncanny::ops {
@@ -44,7 +44,7 @@ Tensor plain_product(const Tensor& a, const Tensor& b) {
   const int64_t columns = b.shape[-1];
   const Tensor sums = empty(a.shape.with(-1, columns), a.dtype);
   step({a, b}, {sums}, [=](const Frame& frame) {
-    visit_plain_number(a.dtype, [&]<class T>(T) {
+    const auto multiply = [&]<class T>(T) {
       parallel_for(sums.numel() / columns, grain_for(depth * columns), [&](int64_t i, int64_t end) {
         for (; i < end; ++i) {
           const Dims batch = unravel(i / rows, a.shape.slice(0, -2));
@@ -58,7 +58,9 @@ Tensor plain_product(const Tensor& a, const Tensor& b) {
           }
         }
       });
-    });
+    };
+    // Integers are unsigned, to wrap around.
+    a.dtype == DType::Int64 ? multiply(uint64_t{}) : multiply(std::complex<double>{});
   });
   return sums;
 }

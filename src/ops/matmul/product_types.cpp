@@ -5,6 +5,7 @@
 #include "ops/matmul/einsum.h"
 #include "ops/matmul/matmul.h"
 #include "ops/matmul/product_type.h"
+#include "ops/quantization/integer_products.h"
 #include "ops/schema/declare.h"
 
 namespace uncanny::ops {
@@ -15,7 +16,9 @@ Tensor transposed_if(bool transposes, const Tensor& x) { return transposes ? x.t
 Tensor product(const Tensor& a, const Tensor& b, const Tensor& bias, std::optional<DType> chosen,
                const kinds::Rules::Value& obey) {
   if (!are_int8(a, b)) obey({{"self", a}, {"mat2", b}});
-  return matmul(a, b, {.bias = bias, .dtype = product_type(a, b, chosen)});
+  const DType dtype = product_type(a, b, chosen);
+  if (has_integer_sums(a, b, bias, dtype)) return integer_matmul({a}, {b}, {.bias = bias});
+  return matmul(a, b, {.bias = bias, .dtype = dtype});
 }
 
 }  // namespace

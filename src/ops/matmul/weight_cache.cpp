@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/scratch.h"
 #include "base/settings.h"
 #include "ops/core/plan.h"
 #include "runtime/locked.h"
@@ -123,16 +124,16 @@ using LockedCache = runtime::Locked<Cache>;
 
 }  // namespace
 
-CachedWeights::CachedWeights(const Tensor& weights, Use use, int64_t floats)
+CachedWeights::CachedWeights(const Tensor& weights, Use use, int64_t floats, bool may_keep)
     : weights_(weights), use_(use), floats_(floats) {
   const bool computed_here = Plan::current().last_write(weights.slot) >= 0;
   const bool fits = floats * sizeof(float) <= budget_bytes();
-  if (computed_here || !fits || floats < kLeastFloats) floats_ = 0;
+  may_keep_ = may_keep && !computed_here && fits && floats >= kLeastFloats;
 }
 
 std::shared_ptr<const float> CachedWeights::find(const Frame& frame,
                                                  FunctionRef<void(float*)> fill) const {
-  if (floats_ == 0) return nullptr;
+  if (!may_keep_) return nullptr;
   const Key key{frame.in(weights_), weights_.dtype, weights_.shape,
                 weights_.strides,   use_,           floats_ * sizeof(float)};
   const Entry entry = LockedCache()->look_up(key);
@@ -156,6 +157,14 @@ std::shared_ptr<const float> CachedWeights::find(const Frame& frame,
   LockedCache()->put(key, {watch, copy}, dropped);
   log(LogLevel::Info, "keeping {} of rearranged weights for {}", format_bytes(key.bytes), weights_);
   return copy;
+}
+
+void CachedWeights::use(const Frame& frame, FunctionRef<void(float*)> fill,
+                        FunctionRef<void(const float*)> body) const {
+  if (const auto kept = find(frame, fill)) return body(kept.get());
+  const Scratch<float> own(floats_);
+  fill(own.data());
+  body(own.data());
 }
 
 }  // namespace uncanny::ops

@@ -3,14 +3,15 @@
 #include "acl/acl_base.h"
 #include "base/integer_math.h"
 #include "ops/aclnn/call.h"
-#include "ops/matmul/matmul.h"
+#include "ops/quantization/integer_products.h"
 #include "ops/quantization/quantize.h"
+#include "ops/quantization/quantized_weight.h"
 
 namespace uncanny::ops {
 namespace parameter {
 
 /// ggml describes 4-bit weights as ACL_INT4. They arrive as Int32 words, as torch_npu's do.
-struct QuantizedWeight : In {
+struct PackedWeight : In {
   static Tensor decode(Call& call) {
     const void* pointer = call.next().pointer;
     const bool is_int4 = live<TensorHandle>(pointer, call.name())->dtype == ACL_INT4;
@@ -22,24 +23,8 @@ struct QuantizedWeight : In {
 
 namespace {
 
-/// BFloat16 holds every Int8. A transposed matrix stays so.
-Tensor as_bfloat16(const Tensor& x) {
-  if (x.strides[-1] == 1) return dense(x, DType::BFloat16);
-  return dense(x.transpose(), DType::BFloat16).transpose();
-}
-
-Tensor float_product(const Tensor& a, const Tensor& b) {
-  return matmul(a, b, {.dtype = DType::Float32});
-}
-
-/// The exact product of Int8 matrices, as Int64.
-Tensor integer_product(const Tensor& a, const Tensor& b) {
-  const Tensor left = as_bfloat16(a);
-  const Tensor right = as_bfloat16(b);
-  return exact_int8_product(a.shape[-1], [&](int64_t start, int64_t length) {
-    return float_product(left.narrow(-1, start, length), right.narrow(-2, start, length));
-  });
-}
+/// So few rows that the weight is best read as it is stored, with no rearranged copy.
+constexpr int64_t kFewRows = 4;
 
 /// torch_npu passes empty tensors for arguments that it leaves out.
 Tensor unless_empty(const Tensor& tensor) { return tensor.numel() == 0 ? Tensor{} : tensor; }
@@ -47,13 +32,24 @@ Tensor unless_empty(const Tensor& tensor) { return tensor.numel() == 0 ? Tensor{
 /// An Int32 bias is added before the scales, and a floating one after.
 Expr scaled_by_channel(const QuantizedProduct& p, DType dtype) {
   const bool early = p.bias.defined() && is_integer(p.bias.dtype);
+  const int64_t depth = p.x.shape[-1];
+  const auto sums = [&](DType sum_type) -> Expr {
+    if (sum_type == DType::Float32 && p.x.numel() <= kFewRows * depth) {
+      const Tensor real =
+          matmul(dense(p.x, sum_type), QuantizedWeight(p.weight, depth), {}, sum_type);
+      return early ? real + p.bias : real;
+    }
+    const Tensor weight = unpack_int4(p.weight, packed_axis(p.weight, depth));
+    const bool is_by_column = early && p.bias.rank() == 1;
+    const Tensor exact =
+        integer_matmul({p.x}, {weight}, {sum_type, is_by_column ? p.bias : Tensor{}});
+    return early && !is_by_column ? cast(exact + p.bias, sum_type) : exact;
+  };
   if (dtype == DType::Int32) {
     require_dtype(p.bias, {DType::Int32});
-    const Tensor sums = integer_product(p.x, p.weight);
-    return cast(early ? sums + p.bias : sums, dtype);
+    return sums(dtype);
   }
-  const Tensor sums = float_product(as_bfloat16(p.x), as_bfloat16(p.weight));
-  Expr value = rescale(early ? sums + p.bias : sums, p.scale, p.offset);
+  Expr value = rescale(sums(DType::Float32), p.scale, p.offset);
   if (p.token_scale.defined()) value = value * p.token_scale;
   if (p.bias.defined() && !early) value = value + p.bias;
   return dtype == DType::Int8 ? saturate(value, dtype) : cast(value, dtype);
@@ -70,8 +66,9 @@ Expr scaled_by_group(const QuantizedProduct& p, bool is_8_bit, DType dtype) {
     group_size = ceil_div(p.x.shape[-1], p.scale.shape[0]);
   }
   const Tensor offset = p.offset.defined() ? eval(-p.offset) : Tensor{};
-  const Tensor weight = dequantize_weight(p.weight, p.scale, offset, group_size, DType::Float32);
-  Expr value = float_product(eval(retype(p.x, DType::Float32) - (is_8_bit ? 8 : 0)), weight);
+  Expr value = matmul(eval(retype(p.x, DType::Float32) - (is_8_bit ? 8 : 0)),
+                      QuantizedWeight(p.weight, p.x.shape[-1], p.scale, offset, group_size), {},
+                      DType::Float32);
   if (p.y_offset.defined()) value = value + p.y_offset;
   return cast(p.token_scale.defined() ? value * p.token_scale : value, dtype);
 }
@@ -96,18 +93,19 @@ Expr quantized_product(QuantizedProduct p, DType dtype) {
   const bool is_mixed = p.x.dtype == DType::Int8 && p.weight.dtype == DType::Int32;
   p.x = unpack_int4(p.x);
   if (p.transpose_x) p.x = p.x.transpose();
-  p.weight = unpack_weight(p.transpose_weight ? p.weight.transpose() : p.weight, p.x.shape[-1]);
-  require(p.x.shape[-1] == p.weight.shape[-2],
+  if (p.transpose_weight) p.weight = p.weight.transpose();
+  const Dims weight_shape = QuantizedWeight::shape_of(p.weight, p.x.shape[-1]);
+  require(p.x.shape[-1] == weight_shape[-2],
           "x1 and x2 cannot be multiplied: shapes {} and {} have different inner sizes", p.x.shape,
-          p.weight.shape);
+          weight_shape);
   if (p.token_scale.defined()) p.token_scale = p.token_scale.reshape({p.x.shape[-2], 1});
 
   if (is_mixed || (p.scale.rank() == 2 && p.scale.shape[0] > 1)) {
     return scaled_by_group(p, is_mixed, dtype);
   }
   require(!p.y_offset.defined(), "yOffset must be null unless x1 has 8 bits and x2 has 4");
-  require(p.scale.numel() == 1 || p.scale.numel() == p.weight.shape[-1],
-          "scale must have 1 or {} values, but has shape {}", p.weight.shape[-1], p.scale.shape);
+  require(p.scale.numel() == 1 || p.scale.numel() == weight_shape[-1],
+          "scale must have 1 or {} values, but has shape {}", weight_shape[-1], p.scale.shape);
   return scaled_by_channel(p, dtype);
 }
 
@@ -115,10 +113,9 @@ Expr weight_only_product(const WeightOnlyProduct& p) {
   require_dtype(p.x, {DType::Float16, DType::BFloat16});
   require_rank(p.x, 2, 6);
   require_rank(p.weight, 2, 6);
-  const Tensor weight = dequantize_weight(unpack_weight(p.weight, p.x.shape[-1]), p.scale, p.offset,
-                                          p.group_size, p.x.dtype);
-  if (!p.output_scale.defined()) return matmul(p.x, weight, {.bias = p.bias, .dtype = p.x.dtype});
-  const Tensor sums = matmul(p.x, weight, {.bias = p.bias, .dtype = DType::Float32});
+  const QuantizedWeight weight(p.weight, p.x.shape[-1], p.scale, p.offset, p.group_size, p.x.dtype);
+  if (!p.output_scale.defined()) return matmul(p.x, weight, p.bias, p.x.dtype);
+  const Tensor sums = matmul(p.x, weight, p.bias, DType::Float32);
   return saturate(rescale(sums, p.output_scale, p.output_offset), DType::Int8);
 }
 
@@ -137,13 +134,13 @@ QUANTIZED_PRODUCT(QuantMatmulV5)
 QUANTIZED_PRODUCT(QuantMatmulWeightNz)
 
 /// The versions differ only in their last parameters.
-#define WEIGHT_ONLY_PRODUCT(Name, ...)                                                    \
-  ACLNN(Name, (In, x), (QuantizedWeight, weight), (In, antiquantScale),                   \
-        (MaybeIn, antiquantOffset), (MaybeIn, quantScale), (MaybeIn, quantOffset),        \
-        (MaybeIn, bias), (int, antiquantGroupSize), __VA_ARGS__) {                        \
-    if (quantScale.defined()) require_dtype(y, {DType::Int8});                            \
-    store(y, weight_only_product({x, weight, antiquantScale, antiquantOffset, quantScale, \
-                                  quantOffset, bias, antiquantGroupSize}));               \
+#define WEIGHT_ONLY_PRODUCT(Name, ...)                                                             \
+  ACLNN(Name, (In, x), (PackedWeight, weight), (In, antiquantScale), (MaybeIn, antiquantOffset),   \
+        (MaybeIn, quantScale), (MaybeIn, quantOffset), (MaybeIn, bias), (int, antiquantGroupSize), \
+        __VA_ARGS__) {                                                                             \
+    if (quantScale.defined()) require_dtype(y, {DType::Int8});                                     \
+    store(y, weight_only_product({x, weight, antiquantScale, antiquantOffset, quantScale,          \
+                                  quantOffset, bias, antiquantGroupSize}));                        \
   }
 
 WEIGHT_ONLY_PRODUCT(WeightQuantBatchMatmulV2, (Out, y))

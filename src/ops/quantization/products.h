@@ -1,4 +1,4 @@
-// Matrix products of quantised operands. They run on the floating kernels.
+// Matrix products of quantised operands.
 #pragma once
 
 #include "ops/core/expr.h"

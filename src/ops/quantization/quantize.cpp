@@ -1,16 +1,11 @@
 #include "ops/quantization/quantize.h"
 
-#include <algorithm>
-
-#include "base/integer_math.h"
 #include "base/parallel.h"
 #include "ops/aclnn/entry.h"
 #include "ops/core/primitive.h"
 
 namespace uncanny::ops {
 namespace {
-
-constexpr int64_t kInt4PerWord = 8;
 
 // A packed scale holds the top 19 bits of a float, a 9-bit offset, and a mark of signed output.
 constexpr uint32_t kScaleMask = 0xffffe000;
@@ -79,10 +74,6 @@ Tensor unpack_int4(const Tensor& packed, int64_t axis) {
   return values.transpose(axis, -1);
 }
 
-Tensor unpack_weight(const Tensor& weight, int64_t depth) {
-  return unpack_int4(weight, weight.size(-2) == depth ? -1 : -2);
-}
-
 Tensor symmetric_scale(const Expr& value, const Dims& axes, double limit) {
   return eval(amax(abs(value), axes, Keep::Axes) / limit);
 }
@@ -118,48 +109,6 @@ Expr rescale(const Expr& value, const Tensor& scale, const Tensor& offset) {
   // torch_npu passes an offset again after packing it.
   if (offset.defined()) return scaled + (is_packed(scale) ? round(offset) : offset);
   return is_packed(scale) ? scaled + packed_offsets(scale) : scaled;
-}
-
-Tensor dequantize_weight(const Tensor& weight, const Tensor& scale, const Tensor& offset,
-                         int64_t group_size, DType dtype) {
-  require_dtype(weight, {DType::Int8});
-  require_shape(offset, scale.shape);
-  require(group_size >= 0, "the group size must not be negative, but is {}", group_size);
-  const int64_t depth = weight.size(-2);
-  if (group_size == 0) group_size = std::max<int64_t>(depth, 1);
-  const Dims shape = weight.shape.with(-2, ceil_div(depth, group_size));
-  const Tensor scales = scale_values(scale).expand(shape);
-  // A transposed weight stays so, which keeps this pass sequential.
-  const Tensor result = weight.strides[-1] == 1
-                            ? empty(weight.shape, dtype)
-                            : empty(weight.transpose().shape, dtype).transpose();
-  const auto fill = [&](int64_t first, int64_t count, int64_t size) {
-    const auto rows = [&](const Tensor& all) {
-      return all.narrow(-2, first * group_size, count * size).split_axis(-2, {count, size});
-    };
-    const auto groups = [&](const Tensor& all) {
-      return all.narrow(-2, first, count).unsqueeze(-2);
-    };
-    const Expr values = retype(rows(weight), DType::Float32);
-    assign(rows(result),
-           (offset.defined() ? cast(values + groups(offset.expand(shape)), dtype) : values) *
-               groups(scales));
-  };
-  if (depth >= group_size) fill(0, depth / group_size, group_size);
-  if (depth % group_size != 0) fill(depth / group_size, 1, depth % group_size);
-  return result;
-}
-
-Tensor exact_int8_product(int64_t depth, FunctionRef<Tensor(int64_t, int64_t)> part) {
-  constexpr int64_t kExactDepth = 1024;  // Its sums stay within the 24 bits of a float.
-  const auto whole_part = [&](int64_t start) {
-    return cast(part(start, std::min(kExactDepth, depth - start)), DType::Int64);
-  };
-  const Tensor total = eval(whole_part(0));
-  for (int64_t start = kExactDepth; start < depth; start += kExactDepth) {
-    assign(total, total + whole_part(start));
-  }
-  return total;
 }
 
 ACLNN(TransQuantParamV2, (In, scale), (MaybeIn, offset), (Out, out)) {

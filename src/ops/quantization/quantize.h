@@ -3,10 +3,11 @@
 // 4-bit integers travel eight to an Int32, the first in its lowest bits.
 #pragma once
 
-#include "base/function_ref.h"
 #include "ops/core/expr.h"
 
 namespace uncanny::ops {
+
+inline constexpr int64_t kInt4PerWord = 8;
 
 /// Rounds to the nearest integer, ties to even, and clamps to the range of an integer type.
 Expr saturate(const Expr& value, DType dtype);
@@ -20,8 +21,10 @@ void store_quantized(const Tensor& out, const Expr& value);
 /// The Int8 values that an Int32 tensor packs along `axis`. Any other tensor is returned as it is.
 Tensor unpack_int4(const Tensor& packed, int64_t axis = -1);
 
-/// Unpacks a [..., depth, columns] weight along whichever axis was packed.
-Tensor unpack_weight(const Tensor& weight, int64_t depth);
+/// The axis along which a [..., depth, columns] weight is packed, if it is.
+inline int packed_axis(const Tensor& weight, int64_t depth) {
+  return weight.size(-2) == depth ? -1 : -2;
+}
 
 /// The factor that brings the largest magnitude along `axes`, which stay, to `limit`.
 Tensor symmetric_scale(const Expr& value, const Dims& axes, double limit);
@@ -38,14 +41,5 @@ Tensor scale_values(const Tensor& scale);
 
 /// value * scale + offset, where a 64-bit scale may hold the offset. `offset` may be left out.
 Expr rescale(const Expr& value, const Tensor& scale, const Tensor& offset = {});
-
-/// (weight + offset) * scale in `dtype`, for a [..., depth, columns] weight. `scale` and `offset`,
-/// which may be left out, have a row for each `group_size` rows of it, or one for all if that is 0.
-Tensor dequantize_weight(const Tensor& weight, const Tensor& scale, const Tensor& offset,
-                         int64_t group_size, DType dtype);
-
-/// The product of Int8 matrices as Int64, from `part(start, length)`, their Float32 product over a
-/// stretch of the inner axis. Each stretch is short enough for floats to be exact.
-Tensor exact_int8_product(int64_t depth, FunctionRef<Tensor(int64_t, int64_t)> part);
 
 }  // namespace uncanny::ops

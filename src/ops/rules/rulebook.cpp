@@ -136,7 +136,8 @@ const Rulebook& Rulebook::of(const Entry& entry) {
     }
     return all;
   }();
-  return books->at(&entry);
+  const auto found = books->find(&entry);
+  return found != books->end() ? found->second : of(entry, runtime::chip());
 }
 
 const Rulebook& Rulebook::of(const Entry& entry, const runtime::Chip& chip) {

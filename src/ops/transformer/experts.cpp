@@ -4,13 +4,12 @@
 #include <cstring>
 
 #include "base/integer_math.h"
-#include "base/scratch.h"
-#include "kernels/elementwise/convert.h"
 #include "kernels/matmul/gemm.h"
 #include "ops/core/assemble.h"
 #include "ops/core/math.h"
 #include "ops/core/step.h"
 #include "ops/quantization/quantize.h"
+#include "ops/quantization/quantized_weight.h"
 
 namespace uncanny::ops {
 namespace {
@@ -25,34 +24,30 @@ Matrix matrix_at(const Frame& frame, const Tensor& tensor) {
   return {frame.in(tensor), tensor.dtype, tensor.strides[0], tensor.strides[1]};
 }
 
-/// Multiplies by one expert's weight. Integers are converted here, so that idle experts cost
-/// nothing.
-void multiply(const Frame& frame, const Matrix& left, int64_t rows, const Tensor& weight,
-              const kernels::Destination& result) {
-  kernels::Gemm product{.rows = rows,
-                        .columns = weight.shape[1],
-                        .depth = weight.shape[0],
-                        .left = left,
-                        .right = matrix_at(frame, weight)};
-  if (weight.dtype != DType::Int8) return kernels::gemm(product, result);
-  const Scratch<float> real(weight.numel());
-  const Dims strides = weight.strides[1] == 1 ? Dims{weight.shape[1], 1} : Dims{1, weight.shape[0]};
-  kernels::copy_strided(weight.shape, {frame.in(weight), weight.dtype, weight.strides},
-                        {real.data(), DType::Float32, strides});
-  product.right = {real.data(), DType::Float32, strides[0], strides[1]};
-  kernels::gemm(product, result);
-}
+using QuantizedWeights = std::vector<QuantizedWeight>;
 
-Tensor grouped_product(const Tensor& x, const Tensors& weights, const Groups& groups, DType dtype) {
-  const int64_t columns = weights[0].shape[1];
-  for (const Tensor& weight : weights) {
-    if (weight.dtype != DType::Int8) require_tuned_type(weight);
-    require_shape(weight, {x.shape[1], columns});
+/// Multiplies the rows of each group by its expert's weight. Idle experts cost nothing.
+template <class Weight>
+Tensor grouped_product(const Tensor& x, const std::vector<Weight>& weights, const Groups& groups,
+                       DType dtype) {
+  Tensors reads;
+  int64_t columns = 0;
+  for (const Weight& weight : weights) {
+    if constexpr (std::is_same_v<Weight, Tensor>) {
+      columns = weights[0].shape[1];
+      require_shape(weight, {x.shape[1], columns});
+      reads.push_back(weight);
+    } else {
+      columns = weights[0].shape()[1];
+      require(weight.shape() == Dims{x.shape[1], columns},
+              "each weight must have shape {}, but one has {}", Dims{x.shape[1], columns},
+              weight.shape());
+      for (const Tensor& tensor : weight.tensors()) reads.push_back(tensor);
+    }
   }
   const Tensor result = empty({x.shape[0], columns}, dtype);
   require_tuned_type(result);
   const Tensor spans = groups.spans();
-  Tensors reads = weights;
   reads.insert(reads.end(), {x, spans});
   step(reads, {result}, [=](const Frame& frame) {
     const auto* span = frame.in<int64_t>(spans);
@@ -62,8 +57,15 @@ Tensor grouped_product(const Tensor& x, const Tensors& weights, const Groups& gr
     int64_t done = 0;
     for (int64_t group = 0; x.shape[1] > 0 && group < std::ssize(weights); ++group, span += 2) {
       if (span[0] == span[1]) continue;
-      multiply(frame, matrix_at(frame, x).from(span[0], 0), span[1] - span[0], weights[group],
-               {row_at(span[0]), dtype});
+      const Matrix left = matrix_at(frame, x).from(span[0], 0);
+      const kernels::Destination target{row_at(span[0]), dtype};
+      if constexpr (std::is_same_v<Weight, Tensor>) {
+        kernels::gemm(
+            {span[1] - span[0], columns, x.shape[1], left, matrix_at(frame, weights[group])},
+            target);
+      } else {
+        weights[group].multiply(frame, left, span[1] - span[0], target);
+      }
       done = std::max(done, span[1]);
     }
     std::memset(row_at(done), 0, (x.shape[0] - done) * columns * size_of(dtype));
@@ -71,19 +73,23 @@ Tensor grouped_product(const Tensor& x, const Tensors& weights, const Groups& gr
   return result;
 }
 
-/// Each expert's weight as real numbers. `scale` has a row for each block of its rows, or just one.
-Tensors dequantized(Tensors weights, const Tensor& scale, const Tensor& offset, DType dtype) {
+/// `scale` has for each expert a row for each block of its weight's rows, or just one.
+QuantizedWeights scaled(const Tensors& weights, int64_t depth, const Tensor& scale,
+                        const Tensor& offset, DType dtype) {
   require_rank(scale, 2, 3);
   require(scale.shape[0] == std::ssize(weights) && scale.numel() > 0,
           "{} must have values for each of {} groups, but has shape {}", name_of(scale),
           weights.size(), scale.shape);
   require_shape(offset, scale.shape);
+  const Tensor scales = dense(scale_values(scale), DType::Float32);
+  const Tensor offsets = dense(offset, DType::Float32);
+  const int64_t block = scale.rank() == 3 ? ceil_div(depth, scale.shape[1]) : 0;
+  QuantizedWeights result;
   for (int64_t i = 0; i < std::ssize(weights); ++i) {
-    const int64_t block = scale.rank() == 3 ? ceil_div(weights[i].shape[0], scale.shape[1]) : 0;
-    weights[i] = dequantize_weight(weights[i], scale.select(0, i),
-                                   offset.defined() ? offset.select(0, i) : offset, block, dtype);
+    result.emplace_back(weights[i], depth, scales.select(0, i),
+                        offset.defined() ? offsets.select(0, i) : offset, block, dtype);
   }
-  return weights;
+  return result;
 }
 
 Expr integer_experts(const Tensor& x, const Tensors& weights, const ExpertLayer& layer,
@@ -93,14 +99,23 @@ Expr integer_experts(const Tensor& x, const Tensors& weights, const ExpertLayer&
     require_dtype(weight, {DType::Int8});
     require_shape(weight, weight.shape.with(0, depth));
   }
-  const Tensor left = dense(x, DType::BFloat16);
+  const Tensor left = dense(x, DType::Float32);
   const auto part = [&](int64_t start, int64_t length) {
-    Tensors stretches;
-    for (const Tensor& weight : weights) stretches.push_back(weight.narrow(0, start, length));
+    QuantizedWeights stretches;
+    for (const Tensor& weight : weights)
+      stretches.emplace_back(weight.narrow(0, start, length), length);
     return grouped_product(left.narrow(1, start, length), stretches, groups, DType::Float32);
   };
-  // Without a scale the sums themselves are the result.
-  Expr value = layer.scale.defined() ? part(0, depth) : exact_int8_product(depth, part);
+  // Without a scale the sums themselves are the result, so they must be exact.
+  constexpr int64_t kExactDepth = 1024;  // Its sums stay within the 24 bits of a float.
+  const auto exact_sums = [&] {
+    const Tensor total = eval(part(0, std::min(kExactDepth, depth)), DType::Int64);
+    for (int64_t start = kExactDepth; start < depth; start += kExactDepth) {
+      assign(total, total + cast(part(start, std::min(kExactDepth, depth - start)), DType::Int64));
+    }
+    return total;
+  };
+  Expr value = layer.scale.defined() ? part(0, depth) : exact_sums();
   const bool early = layer.bias.defined() && is_integer(layer.bias.dtype);
   if (early) value = value + groups.spread(layer.bias);
   if (layer.scale.defined()) value = value * groups.spread(scale_values(layer.scale));
@@ -115,8 +130,8 @@ Expr mixed_experts(const Tensor& x, const Tensors& weights, const ExpertLayer& l
   require(layer.scale.defined() && layer.bias.defined() && layer.token_scale.defined(),
           "an 8-bit x with a 4-bit weight needs scale, bias and perTokenScale");
   const Tensor sums = grouped_product(eval(retype(x, DType::Float32) - 8),
-                                      dequantized(weights, layer.scale, {}, DType::Float32), groups,
-                                      DType::Float32);
+                                      scaled(weights, x.shape[1], layer.scale, {}, DType::Float32),
+                                      groups, DType::Float32);
   return (sums + groups.spread(layer.bias)) * layer.token_scale.reshape({x.shape[0], 1});
 }
 
@@ -138,11 +153,8 @@ Expr apply_experts(const Tensor& x, const ExpertLayer& layer, const Groups& grou
   require(std::ssize(layer.weights) == groups.count() && groups.count() > 0,
           "there must be a weight for each of {} groups, but there are {}", groups.count(),
           layer.weights.size());
-  Tensors weights = layer.weights;
-  for (Tensor& weight : weights) {
-    require_rank(weight, 2);
-    weight = unpack_weight(weight, x.shape[1]);
-  }
+  const Tensors& weights = layer.weights;
+  for (const Tensor& weight : weights) require_rank(weight, 2);
   if (x.dtype == DType::Int8) {
     const bool is_mixed = layer.weights[0].dtype == DType::Int32;
     return (is_mixed ? mixed_experts : integer_experts)(x, weights, layer, groups);
@@ -150,12 +162,15 @@ Expr apply_experts(const Tensor& x, const ExpertLayer& layer, const Groups& grou
   require_tuned_type(x);
   require(!layer.scale.defined() && !layer.token_scale.defined(),
           "the scales of a product of integers must be null, since x is {}", x.dtype);
+  const auto with_bias = [&](const auto& operands) -> Expr {
+    if (!layer.bias.defined()) return grouped_product(x, operands, groups, dtype);
+    return grouped_product(x, operands, groups, DType::Float32) + groups.spread(layer.bias);
+  };
   if (layer.weight_scale.defined()) {
-    weights = dequantized(weights, layer.weight_scale, layer.weight_offset, x.dtype);
+    return with_bias(scaled(weights, x.shape[1], layer.weight_scale, layer.weight_offset, x.dtype));
   }
   for (const Tensor& weight : weights) require_dtype(weight, {x.dtype});
-  if (!layer.bias.defined()) return grouped_product(x, weights, groups, dtype);
-  return grouped_product(x, weights, groups, DType::Float32) + groups.spread(layer.bias);
+  return with_bias(weights);
 }
 
 Tensor product_by_inner_groups(const Tensor& a, const Tensor& b, const Groups& groups,

@@ -46,6 +46,17 @@ TEST_CASE_FIXTURE(OwnBank, "runs that save at the same time keep each other's en
   for (int i = 0; i < std::ssize(banks); ++i) CHECK(Bank().passes_off(chain(i)) == kPasses);
 }
 
+TEST_CASE_FIXTURE(OwnBank, "a model's sizes are kept apart from its passes") {
+  const std::set<std::string> sizes{"larger_blocks", "smaller_rings"};
+  Bank bank;
+  bank.set_passes_off(chain(1), kPasses);
+  bank.set_adjustments(chain(1), sizes);
+  bank.save();
+  CHECK(Bank().adjustments(chain(1)) == sizes);
+  CHECK(Bank().passes_off(chain(1)) == kPasses);
+  CHECK(Bank().adjustments(chain(2)).empty());
+}
+
 TEST_CASE_FIXTURE(OwnBank, "a run writes only what it changed") {
   Bank first;
   replace_file(first.path(), "a key of another release\tits choice\n");

@@ -7,6 +7,7 @@
 #include "kernels/convolution/winograd.h"
 #include "kernels/each_target.h"
 #include "kernels/float_arrays.h"
+#include "kernels/tuning.h"
 
 namespace uncanny::kernels {
 namespace {
@@ -191,6 +192,33 @@ TEST_CASE("convolutions with channels last that span several tasks agree with fl
        }) {
     REQUIRE(suits_channels_last(shape));
     check_channels_last(shape, dice);
+  }
+}
+
+TEST_CASE("no adjustment of the sizes changes a bit of a result") {
+  Dice dice(9);
+  for (Convolution shape :
+       {square(1, 1, 200, 600, axis_of(28, 1, 1, 0)), square(1, 96, 1, 1, axis_of(70, 3, 1, 1)),
+        square(2, 1, 40, 150, axis_of(30, 3, 2, 1)), square(1, 1, 48, 48, axis_of(36, 3, 1, 1))}) {
+    const int64_t ins = shape.groups * shape.in_channels;
+    const int64_t outs = shape.groups * shape.out_channels;
+    const FloatArray input(shape.dtype, shape.batch * ins * shape.input_size(), dice);
+    const FloatArray weights(shape.dtype, outs * shape.in_channels * shape.taps(), dice);
+    const auto result_with = [&](std::string_view adjustment) {
+      const Adjustments::Scope scope(Adjustments::named(adjustment));
+      std::vector<float> result(shape.batch * outs * shape.output_size());
+      convolve(shape, input.data(), weights.data(), {.data = result.data()});
+      return result;
+    };
+    for (const bool is_planar : {true, false}) {
+      const int64_t row = shape.axes[2].input * ins;
+      if (!is_planar) shape.channels_last = ImageStrides{shape.input_size() * ins, 1, row, ins};
+      const std::vector<float> usual = result_with("");
+      for (const std::string_view name : Adjustments::names()) {
+        INFO(describe(shape), is_planar ? ", planar, " : ", channels last, ", name);
+        CHECK((result_with(name) == usual));
+      }
+    }
   }
 }
 

@@ -12,7 +12,8 @@ template <class Test>
 void for_each_target(const Test& test) {
   for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
     INFO("instruction set: ", std::string(hwy::TargetName(target)));
-    hwy::GetChosenTarget().Update(target);
+    // Lower targets have higher bits. A kernel that lacks this one takes the next below it.
+    hwy::GetChosenTarget().Update(hwy::SupportedTargets() & -target);
     test();
   }
   hwy::GetChosenTarget().DeInit();

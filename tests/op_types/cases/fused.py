@@ -42,17 +42,59 @@ for place in ([0, 2, 12], [0, 6, 12], [0, -1, 5]):  # The last two cannot be met
 wider = randn(3, 2, 4, 4)
 case("FusedConvolution", [x, w, bias, wider], F.conv2d(x, w, bias) + wider)
 
-expansion, taps, biases = randn(8, 4, 1, 1), randn(8, 1, 3, 3), randn(2, 8)
+expansion, taps, projection, biases = (
+    randn(8, 4, 1, 1),
+    randn(8, 1, 3, 3),
+    randn(8, 8, 1, 1),
+    randn(3, 8),
+)
+skipped = randn(1, 8, 3, 4)
 for name, function in ACTIVATIONS.items():
     settings = {"activation": name, **PARAMETERS}
-    settings |= {f"expansion_{key}": value for key, value in settings.items()}
-    expanded = F.pad(function(F.conv2d(x, expansion, biases[0])), (0, 2, 1, 1))
-    expected = function(F.conv2d(expanded, taps, biases[1], (2, 1), dilation=(1, 2), groups=8))
-    case("ExpandedDepthwise", [x, expansion, taps, *biases], expected, **settings, **window)
+    settings |= {
+        f"{side}_{key}": value
+        for key, value in settings.items()
+        for side in ("expansion", "projection")
+    }
+    expanded = F.pad(function(F.conv2d(x, expansion, biases[1])), (0, 2, 1, 1))
+    filtered = function(F.conv2d(expanded, taps, biases[0], (2, 1), dilation=(1, 2), groups=8))
+    expected = function(F.conv2d(filtered, projection, biases[2]) + skipped)
+    operands = [x, taps, expansion, projection, *biases, skipped]
+    case("DepthwiseChain", operands, expected, **settings, **window)
 for mode, amounts in PADDINGS.items():
     expected = F.conv2d(F.pad(F.conv2d(x, expansion), amounts * 2), taps, stride=2, groups=8)
     settings = {"auto_pad": mode, "strides": [2, 2], "_layout": "channels_last"}
-    case("ExpandedDepthwise", [x, expansion, taps], expected, **settings)
+    case("DepthwiseChain", [x, taps, expansion], expected, **settings)
+
+pixels, filters = (
+    randint(0, 256, 1, 4, 6, 6, dtype=torch.uint8),
+    randint(-128, 128, 8, 4, 3, 3, dtype=torch.int8),
+)
+step, steps, middle = (
+    torch.tensor(2.0**-8),
+    2.0 ** -randint(5, 8, 8).float(),
+    torch.tensor(100, dtype=torch.uint8),
+)
+middles = randint(-3, 4, 8, dtype=torch.int8)
+real_pixels = (pixels.float() - 100) * step
+real_filters = (filters.float() - middles.view(8, 1, 1, 1)) * steps.view(8, 1, 1, 1)
+operands = [pixels, filters, biases[0], step, middle, steps, middles]
+for name, function in ACTIVATIONS.items():
+    expected = function(F.conv2d(real_pixels, real_filters, biases[0]))
+    case("QuantizedConvolution", operands, expected, activation=name, **PARAMETERS)
+for mode, amounts in PADDINGS.items():
+    expected = F.conv2d(F.pad(real_pixels, amounts * 2), real_filters, biases[0], stride=2)
+    case("QuantizedConvolution", operands, expected, auto_pad=mode, strides=[2, 2])
+sums = F.conv2d(
+    F.pad(real_pixels, (0, 2, 1, 1)), real_filters[:, :2], None, (2, 1), dilation=(1, 2), groups=2
+)
+operands = [pixels, filters[:, :2], None, *operands[3:], 8 * step, middle]
+expected = ((sums / (8 * step)).round() + 100).clamp(0, 255).byte()
+case("QuantizedConvolution", operands, expected, group=2, **window)
+
+operands = [pixels[..., :4], filters[:, :, 0, 0], biases[0], step, middle, steps, middles]
+expected = F.linear(real_pixels[..., :4], real_filters[:, :, 0, 0], biases[0])
+case("QuantizedProduct", operands, expected, transpose_x2=True)
 
 case("FusedProduct", [a.half(), b.half()], (a.half().float() @ b.half().float()).half())
 case("FusedProduct", [a.mT, b.T], a @ b, transpose_x1=True, transpose_x2=True)

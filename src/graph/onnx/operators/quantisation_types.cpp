@@ -1,7 +1,7 @@
 // ONNX's linear quantisation: real = (stored - zero point) * scale.
 
 #include "graph/fused/window.h"
-#include "ops/matmul/matmul.h"
+#include "ops/quantization/integer_products.h"
 #include "ops/schema/declare.h"
 #include "ops/shape/shape.h"
 
@@ -25,13 +25,6 @@ Expr quantised(const Expr& steps, const Expr& zero_point, DType dtype) {
   require(is_integer(dtype), "quantising to {} is not supported", dtype);
   const Expr shifted = round(steps) + cast(zero_point, DType::Float32);
   return cast(clamp(shifted, lowest_of(dtype), highest_of(dtype)), dtype);
-}
-
-/// An operand less its zero point, which may vary along `axis`. Doubles keep sums of products
-/// exact.
-Tensor centred(const Tensor& x, const Tensor& zero, int64_t axis) {
-  if (!zero.defined()) return eval(x, DType::Float64);
-  return eval(cast(x, DType::Float64) - (zero.rank() > 1 ? zero : along(zero, axis, x.rank())));
 }
 
 /// An operand's scale, which may vary along an axis of the sums.
@@ -59,7 +52,10 @@ OP_TYPE(OnnxQuantizeLinear, (Lazy, x), (In, y_scale), (Maybe<In>, y_zero_point),
 
 OP_TYPE(OnnxDequantizeLinear, (Lazy, x), (In, x_scale), (Maybe<In>, x_zero_point), (Out, y),
         (Int, axis, 1), (Int, block_size, 0), (Maybe<ElementType>, output_dtype), (ExactFrom, x)) {
-  const Expr steps = cast(x, DType::Int64) - parameter(x_zero_point, x.shape(), axis, block_size);
+  // Floats hold the differences of 16-bit integers, and have the faster loops.
+  const Expr stored = size_of(x.dtype()) <= 2 && is_integer(x.dtype()) ? cast(x, DType::Float32)
+                                                                       : cast(x, DType::Int64);
+  const Expr steps = stored - parameter(x_zero_point, x.shape(), axis, block_size);
   return cast(cast(steps, DType::Float32) * parameter(x_scale, x.shape(), axis, block_size),
               output_dtype.value_or(x_scale.dtype));
 }
@@ -76,12 +72,12 @@ OP_TYPE(OnnxDynamicQuantizeLinear, (In, x), (Out, y), (Out, y_scale), (Out, y_ze
 
 OP_TYPE(OnnxMatMulInteger, (In, a), (In, b), (Maybe<In>, a_zero_point), (Maybe<In>, b_zero_point),
         (Out, y)) {
-  return cast(matmul(centred(a, a_zero_point, -2), centred(b, b_zero_point, -1)), DType::Int32);
+  return integer_matmul({a, a_zero_point}, {b, b_zero_point});
 }
 
 OP_TYPE(OnnxQLinearMatMul, (In, a), (In, a_scale), (In, a_zero_point), (In, b), (In, b_scale),
         (In, b_zero_point), (In, y_scale), (In, y_zero_point), (Out, y), (ExactFrom, a)) {
-  const Tensor sums = matmul(centred(a, a_zero_point, -2), centred(b, b_zero_point, -1));
+  const Tensor sums = integer_matmul({a, a_zero_point}, {b, b_zero_point});
   return requantised(sums, scale_of(a_scale, -2, sums) * scale_of(b_scale, -1, sums), y_scale,
                      y_zero_point);
 }
@@ -90,9 +86,8 @@ OP_TYPE(OnnxConvInteger, (In, x), (In, w), (Maybe<In>, x_zero_point), (Maybe<In>
         (Out, y), (DimList, strides, {}), (DimList, dilations, {}), (DimList, pads, {}),
         (Choice, auto_pad, kAutoPads), (Int, group, 1), (Ignored<IntList>, kernel_shape)) {
   const WindowAttributes window{strides, dilations, pads, auto_pad};
-  return cast(convolution(centred(x, x_zero_point, 1), centred(w, w_zero_point, 0),
-                          window.convolution(x.shape, w.shape, group)),
-              DType::Int32);
+  return integer_convolution({x, x_zero_point}, {w, w_zero_point},
+                             window.convolution(x.shape, w.shape, group));
 }
 
 OP_TYPE(OnnxQLinearConv, (In, x), (In, x_scale), (In, x_zero_point), (In, w), (In, w_scale),
@@ -101,10 +96,11 @@ OP_TYPE(OnnxQLinearConv, (In, x), (In, x_scale), (In, x_zero_point), (In, w), (I
         (Choice, auto_pad, kAutoPads), (Int, group, 1), (Ignored<IntList>, kernel_shape),
         (ExactFrom, x)) {
   const WindowAttributes window{strides, dilations, pads, auto_pad};
-  const Tensor sums = convolution(centred(x, x_zero_point, 1), centred(w, w_zero_point, 0),
-                                  window.convolution(x.shape, w.shape, group), {.bias = bias});
-  return requantised(sums, scale_of(x_scale, 1, sums) * scale_of(w_scale, 1, sums), y_scale,
-                     y_zero_point);
+  const Tensor scale =
+      eval(cast(x_scale.reshape({}), DType::Float32) * w_scale / y_scale.reshape({}));
+  return integer_convolution(
+      {x, x_zero_point}, {w, w_zero_point}, window.convolution(x.shape, w.shape, group),
+      {.dtype = y_zero_point.dtype, .bias = bias, .scale = scale, .zero_point = y_zero_point});
 }
 
 }  // namespace uncanny::graph

@@ -1,0 +1,67 @@
+// Convolutions and products of 8-bit integers, or of bfloat16, that never widen them to floats.
+// A product is a 1 x 1 convolution of one row of pixels. They run on the pool.
+//
+// The shape's `dtype` is the input's, whose channels must be contiguous. Results have channels
+// last.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/convolution/convolution.h"
+#include "kernels/narrow/tile.h"
+
+namespace uncanny::kernels {
+
+/// The shape of left[rows, depth] * right[depth, columns].
+Convolution as_convolution(int64_t rows, int64_t depth, int64_t columns, DType left_type,
+                           int64_t left_stride);
+
+/// Whether these functions can take the shape, and fill their vectors.
+bool suits_narrow_tile(const Convolution& shape);
+
+/// [filter, channel of its group, tap], with strides in elements.
+struct NarrowFilters {
+  const void* data = nullptr;
+  DType dtype = DType::Int8;
+  int64_t filter_stride = 0;
+  int64_t channel_stride = 0;
+  int64_t tap_stride = 0;
+};
+
+/// The words that `pack_narrow_filters` writes.
+int64_t packed_narrow_size(const Convolution& shape);
+
+void pack_narrow_filters(const Convolution& shape, const NarrowFilters& filters, Word* packed);
+
+/// What becomes of exact sums. Arrays have a value for each filter, and may be null.
+struct IntegerResult {
+  void* data = nullptr;
+  DType dtype = DType::Int32;  ///< Int32, Float32, Int8 or UInt8.
+  const int32_t* bias = nullptr;
+
+  // Unless the result is Int32: real = activation((sum + bias) * scale + shift).
+  const float* scales = nullptr;
+  const float* shifts = nullptr;
+  Activation activation;  ///< A bound.
+
+  // For an 8-bit result: round(real / step) + zero_point, saturated.
+  float step = 1;
+  int32_t zero_point = 0;
+};
+
+/// What is taken from each stored integer before it is multiplied.
+struct ZeroPoints {
+  int32_t of_input = 0;
+  const int32_t* of_filters = nullptr;  ///< Null for zeros.
+  DType filter_type = DType::Int8;
+};
+
+/// Sums wrap around at 32 bits.
+void convolve_integers(const Convolution& shape, const void* input, const Word* packed,
+                       const ZeroPoints& zero_points, const IntegerResult& result);
+
+/// The result has a row for each pixel.
+void convolve_bfloat16(const Convolution& shape, const void* input, const Word* packed,
+                       const Destination& result);
+
+}  // namespace uncanny::kernels
