@@ -10,7 +10,7 @@ import mindspore as ms
 import numpy as np
 from mindspore import nn
 
-ANSWER = "loss: "
+from bench.answers import ANSWER
 
 
 def normalised_convolution(inputs: int, outputs: int, side: int, stride: int = 1) -> list[Any]:
