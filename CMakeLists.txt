@@ -32,6 +32,7 @@ set_source_files_properties(src/kernels/narrow/tile.cpp PROPERTIES COMPILE_DEFIN
 target_compile_definitions(kernels INTERFACE ${skipped})
 
 uncanny_layer(runtime USES base)
+target_link_libraries(runtime PRIVATE nlohmann_json::nlohmann_json)
 uncanny_layer(checks USES runtime)
 target_link_libraries(checks PRIVATE nlohmann_json::nlohmann_json)
 uncanny_layer(ops USES kernels runtime)

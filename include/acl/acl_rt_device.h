@@ -67,6 +67,16 @@ aclError aclrtDeviceCanAccessPeer(int32_t* canAccessPeer, int32_t deviceId, int3
 aclError aclrtDeviceEnablePeerAccess(int32_t peerDeviceId, uint32_t flags);
 aclError aclrtDeviceDisablePeerAccess(int32_t peerDeviceId);
 
+typedef enum aclrtFloatOverflowMode ACL_ENUM_BASE {
+  ACL_RT_OVERFLOW_MODE_SATURATION = 0,
+  ACL_RT_OVERFLOW_MODE_INFNAN = 1,
+  ACL_RT_OVERFLOW_MODE_UNDEF = 2,
+} aclrtFloatOverflowMode;
+
+/* It holds for all the process's devices. Chips before the 910B always saturate, and a 950 never.
+ */
+aclError aclrtSetDeviceSatMode(aclrtFloatOverflowMode mode);
+
 /* Settings that are accepted and change nothing on a CPU. */
 
 typedef enum aclSysParamOpt ACL_ENUM_BASE {
@@ -75,16 +85,9 @@ typedef enum aclSysParamOpt ACL_ENUM_BASE {
   ACL_OPT_STRONG_CONSISTENCY = 2, /* As torch_npu 2.13 passes it. */
 } aclSysParamOpt;
 
-typedef enum aclrtFloatOverflowMode ACL_ENUM_BASE {
-  ACL_RT_OVERFLOW_MODE_SATURATION = 0,
-  ACL_RT_OVERFLOW_MODE_INFNAN = 1,
-  ACL_RT_OVERFLOW_MODE_UNDEF = 2,
-} aclrtFloatOverflowMode;
-
 aclError aclrtSetSysParamOpt(aclSysParamOpt opt, int64_t value);
 aclError aclrtGetSysParamOpt(aclSysParamOpt opt, int64_t* value);
 aclError aclrtCtxSetSysParamOpt(aclSysParamOpt opt, int64_t value);
-aclError aclrtSetDeviceSatMode(aclrtFloatOverflowMode mode);
 aclError aclrtSetOpWaitTimeout(uint32_t timeout);
 aclError aclrtSetOpExecuteTimeOut(uint32_t timeout);
 aclError aclrtSetOpExecuteTimeOutV2(uint64_t timeout, uint64_t* actualTimeout);

@@ -83,7 +83,7 @@ typedef union HcclConfigValue {
   int32_t value;
 } HcclConfigValue;
 
-/* Only the name has a meaning on a CPU. */
+/* Only the name, and the size of the buffers in MiB, have a meaning on a CPU. */
 typedef struct HcclCommConfig {
   char reserved[24];
   uint32_t hcclBufferSize;

@@ -54,9 +54,9 @@
 /// What a pointer argument points to. Refuses null in the argument's name.
 #define POINTEE(pointer) ::uncanny::abi::pointee(pointer, #pointer)
 
-#define UNCANNY_PARAMETER(pair) UNCANNY_PARAMETER_OF pair
-#define UNCANNY_PARAMETER_OF(Type, name) [[maybe_unused]] Type name
-#define UNCANNY_PARAMETERS(...) UNCANNY_MAP_LIST(UNCANNY_PARAMETER, __VA_ARGS__)
+#define UNCANNY_DECLARED(pair) UNCANNY_DECLARED_OF pair
+#define UNCANNY_DECLARED_OF(Type, name) [[maybe_unused]] Type name
+#define UNCANNY_PARAMETERS(...) UNCANNY_MAP_LIST(UNCANNY_DECLARED, __VA_ARGS__)
 #define UNCANNY_NAME(pair) UNCANNY_NAME_OF pair
 #define UNCANNY_NAME_OF(Type, name) name
 #define UNCANNY_NAMES(...) UNCANNY_MAP_LIST(UNCANNY_NAME, __VA_ARGS__)

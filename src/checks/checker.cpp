@@ -25,6 +25,7 @@
 #include "checks/trial.h"
 #include "runtime/address_space.h"
 #include "runtime/capture.h"
+#include "runtime/dry_run.h"
 #include "runtime/locked.h"
 #include "runtime/recording.h"
 #include "runtime/stream.h"
@@ -77,7 +78,7 @@ bool on_protection_fault(uintptr_t address) {
   const auto block = checks->device.trapped(address);
   if (block && !may_touch_device_memory()) {
     checks->findings.report_text(
-        "the host dereferences a device pointer", describe(*block),
+        "device-pointer", "the host dereferences a device pointer", describe(*block),
         uncanny::format("{:#x} is {} bytes into {}\n    On a card this is a segmentation fault: "
                         "copy the bytes with aclrtMemcpy, or with Tensor.cpu.",
                         address, address - block->extent().begin, describe(*block)));
@@ -116,6 +117,8 @@ bool writes_host_memory(const Region& region) {
 
 /// Passes on the tainted ranges among what a starting task reads: to its results, or to a report.
 void follow(std::vector<TaintedRead> reads, const Task& task, std::span<const Access> accesses) {
+  // Most of a dry run's memory is never written, and a trial would commit it.
+  if (is_dry_run()) return;
   std::erase_if(reads, [](const TaintedRead& read) { return !read.range.first_difference(); });
   if (reads.empty()) return;
   if (std::ranges::any_of(task.regions(), writes_host_memory)) {
@@ -221,6 +224,10 @@ class Checker final : public Observer {
     checks->leaks.released(block.first);
   }
 
+  void found(const Notice& finding) override {
+    Locked<Checks>()->findings.report_text(finding.name, finding.subject, "", finding.message);
+  }
+
  private:
   static void close_device_memory(Checks& checks) {
     if (checks.device.settle()) catch_protection_faults(kTrap);
@@ -233,6 +240,7 @@ void report_leaks() {
     if (resource.is_alive != nullptr && !resource.is_alive(handle)) continue;
     const bool is_memory = resource.is_alive == nullptr;
     Locked<Checks>()->findings.report_text(
+        "leak",
         is_memory ? "memory is never freed"
                   : uncanny::format("{} is never destroyed", resource.description),
         resource.caller, uncanny::format("{}, from {}", resource.description, resource.caller));

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "checks/access.h"
-#include "checks/extent_set.h"
 #include "checks/tainted_ranges.h"
+#include "runtime/extent_set.h"
 
 namespace uncanny::checks {
 
@@ -41,7 +41,7 @@ class Contents {
   void touch(const Access& access, bool reads);
 
   /// Handed out, and in no task that was submitted since.
-  ExtentSet untouched_;
+  runtime::ExtentSet untouched_;
   /// By stream: reads of untouched bytes by tasks that have not started.
   std::map<int, std::deque<FirstRead>> first_reads_;
   TaintedRanges tainted_;

@@ -37,10 +37,12 @@ void Downloads::Download::report(Findings& findings) const {
   if (may_be_fetching_outputs()) return;
   const std::string mend = place + "On a card such memory holds leftover bytes: fill it first.";
   if (origin) {
-    findings.report("the host gets a result computed from device memory that was never written",
+    findings.report("unwritten-memory",
+                    "the host gets a result computed from device memory that was never written",
                     {&*origin, &read}, mend);
   } else {
-    findings.report("the host gets device memory that was never written", {&read}, mend);
+    findings.report("unwritten-memory", "the host gets device memory that was never written",
+                    {&read}, mend);
   }
 }
 

@@ -7,17 +7,20 @@
 #include <string_view>
 
 #include "checks/access.h"
+#include "runtime/notice.h"
 
 namespace uncanny::checks {
 
-/// Counts what the checks find, and prints the first of each kind between the same parties.
+/// Counts what the checks find, and prints the first of each kind between the same parties. What is
+/// waived by its name does not count.
 class Findings {
  public:
-  void report(std::string_view headline, std::initializer_list<const Access*> parties,
-              std::string_view mend);
+  void report(std::string_view name, std::string_view headline,
+              std::initializer_list<const Access*> parties, std::string_view mend);
 
   /// A finding in which no task has a part. Those with the same headline and `key` are one kind.
-  void report_text(std::string_view headline, std::string_view key, std::string_view details);
+  void report_text(std::string_view name, std::string_view headline, std::string_view key,
+                   std::string_view details);
 
   /// The next finding of each kind is printed, though one was before.
   void forget_kinds() { printed_.clear(); }
@@ -25,11 +28,11 @@ class Findings {
   uint64_t count() const { return count_; }
 
  private:
-  /// Counts a finding, and says whether to print it.
-  bool count_one(std::string kind);
+  void add(const runtime::Notice& finding, std::string kind);
 
   uint64_t count_ = 0;
   std::set<std::string> printed_;
+  std::set<std::string> waived_;
 };
 
 }  // namespace uncanny::checks

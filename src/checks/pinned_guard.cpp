@@ -94,7 +94,8 @@ bool PinnedGuard::trapped(uintptr_t address, Findings& findings) {
     return is_cause(access) && share_bytes(access.region, touched);
   });
   if (victim != buffer->pending.end()) {
-    findings.report(task_writes ? "the host touches pinned memory that a queued task writes"
+    findings.report("pinned-race",
+                    task_writes ? "the host touches pinned memory that a queued task writes"
                                 : "the host overwrites pinned memory that a queued task reads",
                     {&*victim}, "Synchronise with that stream, or with an event after the task.");
   }

@@ -29,10 +29,10 @@ const Access* find_conflict(const std::deque<Access>& pending, uint64_t reached,
 
 void report_race(const Access& earlier, const Access& later, Findings& findings) {
   if (later.point.stream == runtime::kHost) {
-    findings.report("a blocking call races with queued work", {&earlier, &later},
+    findings.report("blocking-race", "a blocking call races with queued work", {&earlier, &later},
                     "A blocking copy or fill waits for no stream: synchronise first.");
   } else {
-    findings.report("two streams race", {&earlier, &later},
+    findings.report("race", "two streams race", {&earlier, &later},
                     "Make the second stream wait for the first. If these are different tensors, "
                     "the allocator has reused the memory: see Tensor.record_stream.");
   }
@@ -62,7 +62,7 @@ void Races::freed(runtime::Extent extent, Findings& findings) {
   for (auto& [stream, pending] : pending_) {
     const auto user = std::ranges::find_if(pending, uses_it);
     if (user == pending.end()) continue;
-    findings.report("memory is freed while queued work uses it", {&*user},
+    findings.report("early-free", "memory is freed while queued work uses it", {&*user},
                     "Synchronise with that stream before the free.");
     std::erase_if(pending, uses_it);
   }

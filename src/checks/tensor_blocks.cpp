@@ -27,7 +27,7 @@ void TensorBlocks::submitted(Access& access, Findings& findings) const {
   const runtime::Extent start{access.extent.begin, access.extent.begin + 1};
   if (graph_memory_.covers(start)) return;
   if (given_back_.covers(start)) {
-    findings.report("a tensor's memory is used after its free", {&access},
+    findings.report("use-after-free", "a tensor's memory is used after its free", {&access},
                     "Keep the tensor alive for as long as its address is in use. A captured graph "
                     "keeps none of its inputs alive.");
     return;
@@ -44,7 +44,7 @@ void TensorBlocks::submitted(Access& access, Findings& findings) const {
     return;
   }
   findings.report(
-      "an access runs past the end of a tensor's memory", {&access},
+      "overrun", "an access runs past the end of a tensor's memory", {&access},
       format("It starts {} bytes into a block of {}, and goes on into other tensors' memory.",
              start.begin - begin, end - begin));
 }

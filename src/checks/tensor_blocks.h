@@ -4,8 +4,8 @@
 #include <map>
 
 #include "checks/access.h"
-#include "checks/extent_set.h"
 #include "checks/findings.h"
+#include "runtime/extent_set.h"
 
 namespace uncanny::checks {
 
@@ -29,8 +29,8 @@ class TensorBlocks {
 
  private:
   std::map<uintptr_t, uintptr_t> end_by_begin_;
-  ExtentSet given_back_;
-  ExtentSet graph_memory_;
+  runtime::ExtentSet given_back_;
+  runtime::ExtentSet graph_memory_;
 };
 
 }  // namespace uncanny::checks

@@ -16,6 +16,9 @@
 #include "runtime/capture.h"
 #include "runtime/context.h"
 #include "runtime/control_task.h"
+#include "runtime/dry_run.h"
+#include "runtime/notice.h"
+#include "runtime/observer.h"
 #include "runtime/stream.h"
 
 namespace uncanny::collectives {
@@ -30,6 +33,9 @@ Bytes window(Bytes bytes, int64_t start, int64_t length) {
   start = std::min(start, std::ssize(bytes));
   return bytes.subspan(start, std::min(length, std::ssize(bytes) - start));
 }
+
+/// A dry run moves no large buffer. Both ends know its size, and so agree.
+Bytes moved_part(Bytes bytes) { return runtime::is_left_empty(bytes.size()) ? Bytes() : bytes; }
 
 /// Combines rows in order, in the compute type, and rounds once.
 void combine(Reduction reduction, DType dtype, const std::vector<Bytes>& rows, Bytes out) {
@@ -169,11 +175,11 @@ class CollectiveTask final : public CommunicationTask {
     std::vector<Transfer> transfers;
     for (int peer = 0; peer < communicator.size(); ++peer) {
       if (peer == me) continue;
-      transfers.push_back({peer, true, call_.outgoing[peer]});
-      transfers.push_back({peer, false, call_.incoming[peer]});
+      transfers.push_back({peer, true, moved_part(call_.outgoing[peer])});
+      transfers.push_back({peer, false, moved_part(call_.incoming[peer])});
     }
     communicator.exchange(std::move(transfers));
-    const Bytes own = call_.outgoing[me];
+    const Bytes own = moved_part(call_.outgoing[me]);
     if (!own.empty()) std::memmove(call_.incoming[me].data(), own.data(), own.size());
   }
 
@@ -181,6 +187,7 @@ class CollectiveTask final : public CommunicationTask {
   void reduce(Communicator& communicator, int64_t longest) const {
     const int me = communicator.rank();
     const int size = communicator.size();
+    if (runtime::is_left_empty(longest)) return;
     const int64_t step = round_up(kRoundBytes / std::max(size - 1, 1), 64);
     const Scratch<std::byte> staging(size * step);
     for (int64_t start = 0; start < longest; start += step) {
@@ -230,7 +237,7 @@ void pass_messages(Communicator& communicator, const std::vector<Message>& messa
     if (sends) communicator.require_listening(messages[i].peer);
     signatures[i] = signature_of(messages[i], Kind::Send);
     transfers.push_back({messages[i].peer, sends, signatures[i].bytes()});
-    transfers.push_back({messages[i].peer, sends, messages[i].bytes});
+    transfers.push_back({messages[i].peer, sends, moved_part(messages[i].bytes)});
   }
   communicator.exchange(std::move(transfers), [&](size_t position) {
     const Message& message = messages[position / 2];
@@ -259,7 +266,21 @@ class MessageTask final : public CommunicationTask {
 
  private:
   void communicate(Communicator& communicator) const override {
-    pass_messages(communicator, messages_);
+    const auto pass = [&] { pass_messages(communicator, messages_); };
+    if (!runtime::checking_is_on() ||
+        std::ranges::count(messages_, Kind::Recv, &Message::kind) > 0 || messages_.empty()) {
+      return pass();
+    }
+    const Ints circle = communicator.send_and_await_receiver(messages_.back().peer, pass);
+    if (circle.empty()) return;
+    runtime::Observers::notify(
+        &runtime::Observer::found,
+        runtime::Notice{runtime::Notice::Kind::Finding, "send-deadlock",
+                        "ranks all send before any receives",
+                        uncanny::format("On a card a send may wait for its receiver, and {} would "
+                                        "wait for one another. Have one "
+                                        "of them receive first, or use batch_isend_irecv.",
+                                        name_ranks(circle))});
   }
 
   std::vector<Message> messages_;

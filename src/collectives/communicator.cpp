@@ -239,6 +239,37 @@ void Communicator::wait_for_everyone(Clock::time_point deadline) {
   segment_->stop_admitting();
 }
 
+Ints Communicator::circle_of_senders() const {
+  Ints ranks;
+  for (int sender = rank_; std::ssize(ranks) < size_;) {
+    ranks.push_back(sender);
+    const int receiver = segment_->awaited_receiver(sender);
+    if (receiver < 0 || segment_->ring(sender, receiver).readable().empty()) break;
+    if (receiver == rank_) return ranks;
+    sender = receiver;
+  }
+  return {};
+}
+
+Ints Communicator::send_and_await_receiver(int peer, FunctionRef<void()> send) {
+  // A circle through several communicators or hosts cannot be seen, and must not hang here.
+  constexpr auto kPatience = 10s;
+  segment_->await_receiver(peer);
+  send();
+  const Clock::time_point deadline = Clock::now() + kPatience;
+  const auto is_unread = [&] { return !segment_->ring(rank_, peer).readable().empty(); };
+  Ints circle;
+  while (circle.empty() && is_unread() && absence(peer).empty() && Clock::now() < deadline) {
+    runtime::interruption_point();
+    // The ranks are read one after another, so a circle counts only if it is still there.
+    circle = circle_of_senders();
+    if (circle != circle_of_senders()) circle.clear();
+    if (circle.empty()) segment_->sleep_unless([&] { return !is_unread(); });
+  }
+  segment_->await_receiver(-1);
+  return circle;
+}
+
 std::string Communicator::absence(int rank) const {
   return network_ && segment_->state(rank) == State::Remote ? network_->absence(rank)
                                                             : segment_->absence(rank);

@@ -7,7 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "base/dims.h"
 #include "collectives/segment.h"
+#include "runtime/memory.h"
 
 namespace uncanny::runtime {
 class Stream;
@@ -38,6 +40,9 @@ class Communicator {
   /// Keeps the lobby where the ranks met. If a second job turns up there, the communicator ends.
   void keep(std::unique_ptr<Lobby> lobby);
 
+  /// Holds the memory that a card's HCCL would take for its buffers.
+  void hold(std::unique_ptr<runtime::Charge> buffers) { buffers_ = std::move(buffers); }
+
   int size() const { return size_; }
   int rank() const { return rank_; }
   const std::string& name() const { return name_; }
@@ -50,6 +55,10 @@ class Communicator {
   /// each one, `completed` is called with its position.
   void exchange(std::vector<Transfer> transfers, FunctionRef<void(size_t)> completed);
   void exchange(std::vector<Transfer> transfers);
+
+  /// Sends as a card does, which waits until the peer receives. Returns at once, with the ranks, if
+  /// this one is in a circle of ranks that all wait so. `send` makes the exchange.
+  Ints send_and_await_receiver(int peer, FunctionRef<void()> send);
 
   /// Throws if a rank is known to have failed.
   void require_listening(int rank) const;
@@ -74,6 +83,7 @@ class Communicator {
   class Exchange;
 
   void wait_for_everyone(Clock::time_point deadline);
+  Ints circle_of_senders() const;
   std::string absence(int rank) const;
   void wake(int peer);
   void give_up(int code, const std::string& reason);
@@ -84,6 +94,7 @@ class Communicator {
   std::chrono::seconds timeout_;
   std::unique_ptr<Segment> segment_;
   std::unique_ptr<Network> network_;
+  std::unique_ptr<runtime::Charge> buffers_;
   std::mutex mutex_;
   mutable std::mutex queueing_;
   Queued last_queued_;

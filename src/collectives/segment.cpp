@@ -21,6 +21,7 @@ struct Segment::Member {
   alignas(64) std::atomic<uint32_t> asleep;
   alignas(64) std::atomic<State> state;
   std::atomic<pid_t> process;
+  std::atomic<int> awaited_receiver;  ///< Plus one, so that zeros mean none.
   std::atomic<bool> retiring;
   char reason[2000];
 };
@@ -80,6 +81,10 @@ Segment::Segment(uint64_t name, int size, int rank, Clock::time_point deadline)
   }
   map_and_join();
 }
+
+int Segment::awaited_receiver(int rank) const { return member(rank).awaited_receiver - 1; }
+
+void Segment::await_receiver(int receiver) { member(rank_).awaited_receiver = receiver + 1; }
 
 void Segment::create() {
   file_.reset(memfd_create("uncanny-hccl", MFD_CLOEXEC));

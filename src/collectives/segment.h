@@ -57,6 +57,10 @@ class Segment {
   /// Why a rank will never answer, or nothing if it still may.
   std::string absence(int rank) const;
 
+  /// The rank that one is waiting to send to, and nothing else, or -1.
+  int awaited_receiver(int rank) const;
+  void await_receiver(int receiver);
+
   /// Sleeps until `wake` is called for this rank or a tenth of a second has passed, unless `busy`,
   /// which is asked once more after a wake-up can no longer be missed.
   void sleep_unless(FunctionRef<bool()> busy);

@@ -37,8 +37,8 @@ constexpr auto kChips = std::to_array<Chip>({
     {"Ascend910_9362", Ascend910_93, 64 * kGiB, 20, 40, 168 * kMiB, k910BCore},
     {"Ascend950PR", Ascend950, 128 * kGiB, 32, 64, 128 * kMiB, k950Core},
     {"Ascend910A", Ascend910, 32 * kGiB, 32, 32, 32 * kMiB, kCoupledCore},
-    {"Ascend310P3", Ascend310P, 24 * kGiB, 8, 7, 16 * kMiB, kCoupledCore},
-    {"Ascend310P1", Ascend310P, 24 * kGiB, 8, 7, 16 * kMiB, kCoupledCore},
+    {"Ascend310P3", Ascend310P, 21525 * kMiB, 8, 7, 16 * kMiB, kCoupledCore},
+    {"Ascend310P1", Ascend310P, 21525 * kMiB, 8, 7, 16 * kMiB, kCoupledCore},
     {"Ascend310B4", Ascend310B, 8 * kGiB, 1, 1, 4 * kMiB, k310BCore},
     {"Ascend310B1", Ascend310B, 12 * kGiB, 1, 1, 4 * kMiB, k310BCore},
     {"Ascend310", Ascend310, 8 * kGiB, 2, 2, 8 * kMiB, kCoupledCore},
@@ -54,6 +54,13 @@ std::string short_name(std::string_view name) {
 }
 
 }  // namespace
+
+// docs/settings.md has the sources.
+uint64_t Chip::usable_memory() const {
+  if (family == Ascend910B) return (memory == 32 * kGiB ? 30208 : 62432) * kMiB;
+  if (family == Ascend910_93) return 62740 * kMiB;
+  return family == Ascend310P ? memory - 1848 * kMiB : memory;
+}
 
 std::span<const Chip> known_chips() { return kChips; }
 

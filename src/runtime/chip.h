@@ -29,13 +29,19 @@ struct CoreBuffers {
 struct Chip {
   std::string_view name;  ///< As aclrtGetSocName gives it. Ends in a null character.
   ChipFamily family;
-  uint64_t memory;  ///< As sold; `device_memory` allows for the user's setting.
+  uint64_t memory;  ///< As npu-smi gives it.
   int cube_cores;
   int vector_cores;
   int64_t l2_cache;
   CoreBuffers buffers;
 
+  /// What the driver leaves to programs. `device_memory` allows for the user's setting.
+  uint64_t usable_memory() const;
+
   bool has_bfloat16() const { return family >= ChipFamily::Ascend910B; }
+
+  /// Whether its matrix unit multiplies float32. Older ones round to float16 first.
+  bool has_float32_cube() const { return family >= ChipFamily::Ascend910B; }
 
   /// Whether overflow gives infinity. Older chips saturate.
   bool has_inf_nan() const { return family >= ChipFamily::Ascend910B; }

@@ -170,6 +170,12 @@ void* current_context() {
   return thread_context;
 }
 
+int device_if_any() {
+  const Locked<Contexts> all;
+  const auto entry = all->contexts.find(thread_context);
+  return entry != all->contexts.end() ? entry->second.device : kHost;
+}
+
 int context_device() { return Locked<Contexts>()->find(thread_context).device; }
 
 int current_device() { return Locked<Contexts>()->current().device; }

@@ -29,6 +29,9 @@ int context_device();
 /// The device that the thread's work goes to, which may be the default one. Throws if none.
 int current_device();
 
+/// That of the thread's context, or kHost.
+int device_if_any();
+
 /// Streams belong to the current context.
 void* create_stream();
 void* default_stream();

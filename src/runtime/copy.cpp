@@ -113,6 +113,7 @@ class FillTask final : public Task {
   }
 
   std::string_view name() const override { return "fill"; }
+  bool is_pure() const override { return true; }
 
   std::vector<Region> regions() const override {
     return {byte_region(first_, bytes_, Region::Access::Write, "devPtr")};

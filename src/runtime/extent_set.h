@@ -1,32 +1,29 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <map>
+#include <vector>
 
 #include "runtime/task.h"
 
 namespace uncanny::runtime {
 
-/// A set of addresses.
+/// A set of addresses, kept as extents that neither overlap nor touch.
 class ExtentSet {
  public:
-  void add(Extent extent) {
-    if (extent.empty()) return;
-    auto next = begins_.lower_bound(extent.begin);
-    for (; next != begins_.end() && next->second <= extent.end; next = begins_.erase(next)) {
-      extent = {std::min(extent.begin, next->second), std::max(extent.end, next->first)};
-    }
-    begins_.emplace_hint(next, extent.end, extent.begin);
-  }
+  void add(Extent extent);
+  void remove(Extent extent);
 
-  bool overlaps(const Extent& extent) const {
-    const auto next = begins_.upper_bound(extent.begin);
-    return !extent.empty() && next != begins_.end() && next->second < extent.end;
-  }
+  /// Whether every address of an extent, which is not empty, is in the set.
+  bool covers(Extent extent) const;
+
+  bool any_within(Extent extent) const;
+
+  /// What the set has of an extent, in order of address.
+  std::vector<Extent> parts_within(Extent extent) const;
 
  private:
-  std::map<uintptr_t, uintptr_t> begins_;  ///< Of extents that do not touch, by their ends.
+  std::map<uintptr_t, uintptr_t> begin_by_end_;
 };
 
 }  // namespace uncanny::runtime

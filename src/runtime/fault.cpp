@@ -156,7 +156,7 @@ std::shared_ptr<Fault> Fault::upstream_of(const Task& task) {
   for (const Region& region : regions) {
     if (region.access == Region::Access::Write && !reads_all) continue;
     for (const auto& entry : faults->pending) {
-      if (entry.fault->unwritten_.overlaps(extent_of(region))) return entry.fault;
+      if (entry.fault->unwritten_.any_within(extent_of(region))) return entry.fault;
     }
   }
   return nullptr;

@@ -67,7 +67,7 @@ void check_device(int64_t device, std::string_view argument) {
 int physical_device(int device) { return visible_devices().at(device); }
 
 uint64_t device_memory() {
-  static const uint64_t bytes = size_setting("UNCANNY_MEMORY").value_or(chip().memory);
+  static const uint64_t bytes = size_setting("UNCANNY_MEMORY").value_or(chip().usable_memory());
   return bytes;
 }
 

@@ -28,7 +28,7 @@ void check_device(int64_t device, std::string_view argument);
 /// The number of a visible device among all those installed.
 int physical_device(int device);
 
-/// The bytes on each card: UNCANNY_MEMORY, or the chip's own.
+/// The bytes that programs can use on each card: UNCANNY_MEMORY, or the chip's own.
 uint64_t device_memory();
 
 }  // namespace uncanny::runtime

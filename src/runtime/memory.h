@@ -8,6 +8,11 @@
 
 namespace uncanny::runtime {
 
+/// UNCANNY_SHARE_CARDS: whether the memory of the user's other processes counts against a card.
+bool cards_are_shared();
+
+uint64_t free_memory(int device);
+
 /// A share of a card's memory, held for as long as this lives. The host's is not counted.
 class Charge {
  public:

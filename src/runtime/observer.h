@@ -4,11 +4,13 @@
 #include <atomic>
 #include <cstdint>
 
+#include "base/settings.h"
 #include "runtime/task.h"
 
 namespace uncanny::runtime {
 
 struct Block;
+struct Notice;
 
 /// A place in a stream: just after its `position`-th task. Stream numbers are never reused. Work
 /// that the calling thread does itself, such as a blocking copy, has the stream kHost.
@@ -39,10 +41,19 @@ class Observer {
   virtual void allocated(const Block& /*block*/) {}
   virtual void freed(const Block& /*block*/) {}
 
+  /// A layer that the checker cannot see into has a finding for it.
+  virtual void found(const Notice& /*finding*/) {}
+
  private:
   friend class Observers;
   Observer* next_ = nullptr;
 };
+
+/// UNCANNY_CHECK.
+inline bool checking_is_on() {
+  static const bool is_on = flag_setting("UNCANNY_CHECK").value_or(false);
+  return is_on;
+}
 
 class Observers {
  public:

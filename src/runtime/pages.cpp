@@ -9,6 +9,7 @@
 #include "acl/error_codes/rt_error_codes.h"
 #include "base/error.h"
 #include "base/integer_math.h"
+#include "runtime/dry_run.h"
 
 namespace uncanny::runtime {
 namespace {
@@ -26,8 +27,11 @@ std::byte* map_pages(void* place, uint64_t bytes, int protection) {
   return static_cast<std::byte*>(mapped);
 }
 
-/// Only advice: the memory works without them.
-void prefer_huge_pages(std::byte* first, uint64_t bytes) { madvise(first, bytes, MADV_HUGEPAGE); }
+/// Only advice: the memory works without them. In a dry run, a small tensor would commit a whole
+/// one.
+void prefer_huge_pages(std::byte* first, uint64_t bytes) {
+  madvise(first, bytes, is_dry_run() ? MADV_NOHUGEPAGE : MADV_HUGEPAGE);
+}
 
 }  // namespace
 

@@ -126,4 +126,16 @@ bool read_status(const Client& client, Status& status) {
   return got == sizeof status && status.format == Status::kFormat;
 }
 
+uint64_t memory_of_other_processes(int card) {
+  uint64_t bytes = 0;
+  Status status;
+  for (const Client& client : find_clients()) {
+    if (client.pid == getpid() || !read_status(client, status)) continue;
+    for (const Status::Device& device : status.devices) {
+      if (device.card == card) bytes += device.memory;
+    }
+  }
+  return bytes;
+}
+
 }  // namespace uncanny::runtime

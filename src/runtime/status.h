@@ -48,4 +48,7 @@ std::vector<Client> find_clients();
 /// False if the process has ended, or runs a release with another layout.
 bool read_status(const Client& client, Status& status);
 
+/// What they hold on a card, which is numbered among the installed ones. Takes milliseconds.
+uint64_t memory_of_other_processes(int card);
+
 }  // namespace uncanny::runtime

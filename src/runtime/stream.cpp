@@ -13,6 +13,7 @@
 #include "base/settings.h"
 #include "base/spin.h"
 #include "runtime/ctrl_c.h"
+#include "runtime/dry_run.h"
 #include "runtime/interruption.h"
 #include "runtime/locked.h"
 #include "runtime/machine.h"
@@ -199,7 +200,7 @@ void Stream::execute(const Task& task) {
   }
   try {
     const RunScope scope(here, task);
-    task.run();
+    run_unless_dry(task);
   } catch (const ::abi::__forced_unwind&) {
     throw;  // Python ends a thread this way when a host function wants the interpreter at exit.
   } catch (...) {
@@ -342,7 +343,7 @@ void run_on_host(int device, const Task& task) {
   const Point point{device, kHost, 0};
   Observers::notify(&Observer::submitted, point, task);
   const RunScope scope(point, task);
-  task.run();
+  run_unless_dry(task);
 }
 
 }  // namespace uncanny::runtime

@@ -95,3 +95,8 @@ def test_a_late_rank_within_the_time_out_and_of_the_same_type_is_no_error(tmp_pa
 def test_the_checker_finds_nothing_in_training_under_the_lazy_schedule(tmp_path):
     output = run("training_jobs:every_way", 2, tmp_path, UNCANNY_CHECK=1, UNCANNY_SCHEDULE="lazy")
     assert "[uncanny] check" not in output
+
+
+def test_the_checker_finds_ranks_that_all_send_first(tmp_path):
+    output = run("card_jobs:exchange", 2, tmp_path, UNCANNY_CHECK=1)
+    assert "check: ranks all send before any receives" in output

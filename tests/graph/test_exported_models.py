@@ -83,9 +83,10 @@ def test_no_chip_rule_refuses_a_language_model_s_masks_and_indices(torch, dynamo
     inputs = np.arange(7)[None] * 3, np.int64([[1] * 5 + [0] * 2])
     tensors = tuple(map(torch.from_numpy, inputs))
     torch.onnx.export(Decoder().eval(), tensors, "model.onnx", dynamo=dynamo)
-    for chip in "Ascend310P3", "Ascend910B4":
+    # A 310P rounds the inputs of products to float16.
+    for chip, tolerance in ("Ascend310P3", 2e-3), ("Ascend910B4", 1e-4):
         convert(FP32, f"--soc_version={chip}")
-        assert_close(run(*inputs), reference(*inputs), 1e-4)
+        assert_close(run(*inputs), reference(*inputs), tolerance)
 
 
 def test_a_detector_shaped_like_yolov5(torch):

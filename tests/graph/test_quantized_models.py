@@ -66,7 +66,7 @@ def save_classifier():
 
 @pytest.mark.parametrize("per_channel", [False, True])
 @pytest.mark.parametrize(
-    ("activations", "weights"), list(itertools.product(BYTES, BYTES))[:2] + [(QuantType.QInt8,) * 2]
+    ("activations", "weights"), [*list(itertools.product(BYTES, BYTES))[:2], (QuantType.QInt8,) * 2]
 )
 def test_a_qdq_model_keeps_its_bytes(activations, weights, per_channel):
     feed = save_classifier()

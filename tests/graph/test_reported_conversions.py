@@ -6,7 +6,7 @@ releases failed on converts with a warning, and runs.
 
 import numpy as np
 import onnx
-from onnx_models import FP32, assert_matches, convert, normal, refusal, save, save_network
+from onnx_models import FP32, assert_matches, convert, normal, refusal, run, save, save_network
 
 import acl
 from uncanny.offline import Model
@@ -96,3 +96,19 @@ def test_a_batch_can_be_set_on_a_model_with_gears():
         index, status = acl.mdl.get_input_index_by_name(model.desc, "ascend_mbatch_shape_data")
         assert status == acl.mdl.set_dynamic_batch_size(model.id, inputs, index, 2) == 0
     assert_matches(x)
+
+
+def test_an_operator_that_no_card_is_known_to_take():
+    """yinghuo302/ascend-llm#7"""
+    text = "g ({0}[4, 32] x) => ({1}[4, 32] y) {{ y = {2}(x, w) }}"
+    save(text.format("int8", "int32", "MatMulInteger"), opset=13, w=np.ones((32, 32), "int8"))
+    assert "[unproven:MatMulInteger]" in convert("--soc_version=Ascend310B1")
+    save(text.format("float", "float", "MatMul"), opset=13, w=normal(32, 32))
+    assert "Warning" not in convert("--soc_version=Ascend310B1")
+
+
+def test_a_model_saturates_if_the_chip_that_it_is_for_does():
+    save("g (float16[2] x) => (float16[2] y) { a = Exp(x)  y = Mul(a, h) }", h=np.float16(0.5))
+    for chip, expected in ("Ascend310P3", 32752), ("Ascend910B4", np.inf):
+        convert(f"--soc_version={chip}")
+        assert run(np.float16([12, 0]))[0].tolist() == [expected, 0.5]

@@ -1,4 +1,4 @@
-"""Compiled graphs on a chip that lacks a type."""
+"""Compiled graphs, where a card would do otherwise."""
 
 from tests.runtime.programs import run_torch
 
@@ -19,3 +19,15 @@ for dynamic in (False, True):
 
 def test_a_310p_has_no_bfloat16():
     run_torch(ON_A_310P, UNCANNY_SOC="310P")
+
+
+def test_each_repair_of_torchairs_graphs_is_announced_once():
+    body = """
+model = torch.nn.Sequential(torch.nn.BatchNorm2d(2), torch.nn.Linear(4, 4, bias=False)).npu()
+compiled = torch.compile(model, backend="npu")
+for _ in range(2):
+    compiled(torch.randn(3, 2, 4, 4).npu()).sum().backward()
+torch.npu.synchronize()
+"""
+    said = run_torch(body).stderr
+    assert said.count("[torchair-batch-norm:") == said.count("[torchair-gradient:") == 1

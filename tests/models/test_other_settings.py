@@ -20,7 +20,7 @@ import pytest
             marks=pytest.mark.slow,
         ),
         pytest.param(
-            "UNCANNY_SOC=Ascend310P3",
+            "UNCANNY_SOC=Ascend310P3 UNCANNY_NUMERICS=exact",
             ["test_vision_models.py", "-k", "inference and resnet18"],
             marks=pytest.mark.slow,
         ),
@@ -34,11 +34,10 @@ import pytest
     ],
 )
 def test_models_pass(setting, selection):
-    name, value = setting.split("=")
     result = subprocess.run(
         [sys.executable, "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider", *selection],
         cwd=Path(__file__).parent,
-        env=os.environ | {name: value},
+        env=os.environ | dict(each.split("=") for each in setting.split()),
         capture_output=True,
         text=True,
     )

@@ -142,11 +142,12 @@ CASES = {
         (*heads(8, 2, 128), 8),
         packed_reference,
     ),
+    # The report was of 256, which vllm-ascend has since begun to send to cards.
     "vllm-project/vllm-ascend#9632": Case(
-        "561002.*192, 128 or 64.*256",
+        "561002.*192, 128 or 64.*320",
         packed_attention,
+        (*heads(8, 2, 320), 8),
         (*heads(8, 2, 256), 8),
-        (*heads(8, 2, 128), 8),
         packed_reference,
     ),
     "vllm-project/vllm-ascend#8107": Case(

@@ -42,6 +42,9 @@ def test_the_listing_follows_the_chip(chip, has_rule, has_bfloat16):
 
 def test_the_listing_can_be_narrowed():
     listing = run([*RULES, "expm1"]).stdout
-    assert "Expm1\n    self: [DT_FLOAT, DT_FLOAT16, DT_INT64, DT_BOOL, DT_BFLOAT16]\n" in listing
+    assert (
+        "Expm1\n    self: [DT_FLOAT, DT_FLOAT16, DT_INT64, DT_BOOL, DT_BFLOAT16] [types]\n"
+        in listing
+    )
     assert "Matmul" not in listing
     assert "no operator" in run([*RULES, "nothing"], status=1).stderr

@@ -21,12 +21,12 @@ print(count.value, acl.aclrtGetSocName().decode(), total.value >> 20)
 @pytest.mark.parametrize(
     ("settings", "expected"),
     [
-        ({}, "1 Ascend910B4 32768"),
-        ({"UNCANNY_SOC": "310p"}, "1 Ascend310P3 24576"),
+        ({}, "1 Ascend910B4 30208"),
+        ({"UNCANNY_SOC": "310p"}, "1 Ascend310P3 19677"),
         ({"UNCANNY_DEVICES": 8, "UNCANNY_MEMORY": "1.5G"}, "8 Ascend910B4 1536"),
         ({"ASCEND_RT_VISIBLE_DEVICES": ""}, "0 Ascend910B4 0"),
         ({"UNCANNY_DEVICES": 0}, "0 Ascend910B4 0"),
-        ({"UNCANNY_DEVICES": 4, "ASCEND_RT_VISIBLE_DEVICES": "1,3"}, "2 Ascend910B4 32768"),
+        ({"UNCANNY_DEVICES": 4, "ASCEND_RT_VISIBLE_DEVICES": "1,3"}, "2 Ascend910B4 30208"),
         ({"UNCANNY_DEVICES": 4, "ASCEND_RT_VISIBLE_DEVICES": "1,0"}, "0 Ascend910B4 0"),
     ],
 )
@@ -35,7 +35,19 @@ def test_settings_describe_the_machine(settings, expected):
 
 
 @pytest.mark.parametrize(
-    "name", ["SOC", "DEVICES", "MEMORY", "SCHEDULE", "RULES", "CHECK", "PROFILE"]
+    "name",
+    [
+        "SOC",
+        "DEVICES",
+        "MEMORY",
+        "SCHEDULE",
+        "RULES",
+        "CHECK",
+        "PROFILE",
+        "NUMERICS",
+        "SHARE_CARDS",
+        "DRY",
+    ],
 )
 def test_a_malformed_setting_is_refused_by_name(name):
     error = run_c(DESCRIBE, status=1, **{f"UNCANNY_{name}": "/no/such"}).stderr

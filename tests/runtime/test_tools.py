@@ -35,7 +35,7 @@ def test_npu_smi_shows_a_running_program_until_it_ends():
         program.kill()
     assert re.search(rf"Process id:{program.pid} .* memory\(MB\):301$", processes, re.M)
     rows = [line.replace("|", " ").split() for line in table.splitlines()]
-    assert rows[7][-3:] == ["301", "/", "32768"]
+    assert rows[7][-3:] == [str(32768 - 30208 + 301), "/", "32768"]
     assert int(rows[7][2]) > 0
     assert rows[12][:3] + rows[12][-1:] == ["41", "0", str(program.pid), "301"]
     assert "No running" in run(["npu-smi", "info", "-i", "41"], UNCANNY_DEVICES=42).stdout

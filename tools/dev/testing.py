@@ -70,7 +70,7 @@ def _run_under_address_sanitizer(report: Report) -> None:
 
 
 def _run_every_suite(report: Report, everything: bool) -> None:
-    # A second build of the whole tree takes as long as a share of the slow tests, so they alternate.
+    # A second build takes as long as a share of the slow tests, so the two alternate.
     turn, sanitizes = divmod(_turn_of_commit(), 2)
     options = ["--all"] if everything else [] if sanitizes else [f"--turn={turn}"]
     if not everything:

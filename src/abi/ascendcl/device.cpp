@@ -7,8 +7,10 @@
 #include "abi/mindspore/help.h"
 #include "acl/acl_rt.h"
 #include "checks/start.h"
+#include "ops/core/number_formats.h"
 #include "runtime/capture.h"
 #include "runtime/channel.h"
+#include "runtime/chip.h"
 #include "runtime/context.h"
 #include "runtime/machine.h"
 #include "runtime/stream.h"
@@ -118,6 +120,7 @@ ACL_ENTRY(aclrtCtxSetSysParamOpt, (aclSysParamOpt, opt), (int64_t, value)) {
 ACL_ENTRY(aclrtSetDeviceSatMode, (aclrtFloatOverflowMode, mode)) {
   require(mode == ACL_RT_OVERFLOW_MODE_SATURATION || mode == ACL_RT_OVERFLOW_MODE_INFNAN,
           "mode must be 0 or 1, but is {}", static_cast<int>(mode));
+  ops::ask_for_saturation(mode == ACL_RT_OVERFLOW_MODE_SATURATION);
 }
 
 ACL_ENTRY(aclrtSetOpWaitTimeout, (uint32_t, timeout)) {}
@@ -129,6 +132,17 @@ ACL_ENTRY(aclrtSetOpExecuteTimeOut, (uint32_t, timeout)) {
 ACL_ENTRY(aclrtSetOpExecuteTimeOutV2, (uint64_t, timeout), (uint64_t*, actualTimeout)) {
   POINTEE(actualTimeout) = timeout;
   runtime::set_operator_timeout(std::chrono::microseconds(timeout));
+}
+
+/// The full name of a chip, or for null that of the process's own. Null on error.
+UNCANNY_EXPORT const char* uncanny_name_chip(const char* name) {
+  const char* full_name = nullptr;
+  constexpr int kInvalid = ACL_ERROR_INVALID_PARAM;
+  guarded("--soc", {kInvalid, kInvalid, kInvalid}, [&] {
+    full_name =
+        (name != nullptr ? runtime::chip_named(name, "a chip") : runtime::chip()).name.data();
+  });
+  return full_name;
 }
 
 }  // namespace uncanny::abi

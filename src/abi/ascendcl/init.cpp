@@ -10,10 +10,12 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "checks/start.h"
+#include "ops/core/number_formats.h"
 #include "ops/rules/breach.h"
 #include "runtime/chip.h"
 #include "runtime/context.h"
 #include "runtime/machine.h"
+#include "runtime/memory.h"
 #include "runtime/stream.h"
 
 namespace uncanny::abi {
@@ -47,6 +49,8 @@ ACL_ENTRY(aclInit, (const char*, configPath)) {
   ops::rules::mode();
   runtime::device_count();
   runtime::device_memory();
+  runtime::cards_are_shared();
+  ops::NumberFormats::of(runtime::chip());
   runtime::schedule_setting();
   checks::start_observers();
   const bool configured = configPath != nullptr && *configPath != '\0';

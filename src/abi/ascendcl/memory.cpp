@@ -9,8 +9,8 @@
 #include "runtime/address_space.h"
 #include "runtime/context.h"
 #include "runtime/host_registration.h"
+#include "runtime/machine.h"
 #include "runtime/pages.h"
-#include "runtime/status.h"
 #include "runtime/virtual_memory.h"
 
 namespace uncanny::abi {
@@ -48,8 +48,7 @@ ACL_ENTRY(aclrtFree, (void*, devPtr)) {
 }
 
 ACL_ENTRY(aclrtGetMemInfo, (aclrtMemAttr, attr), (size_t*, free), (size_t*, total)) {
-  const uint64_t used = runtime::memory_in_use(runtime::current_device());
-  POINTEE(free) = runtime::device_memory() - used;
+  POINTEE(free) = runtime::free_memory(runtime::current_device());
   POINTEE(total) = runtime::device_memory();
 }
 

@@ -112,7 +112,7 @@ class GraphTask final : public runtime::Task {
   const Arrays& results() const { return results_; }
 
   std::string_view name() const override { return "RunGraph"; }
-  bool is_pure() const override { return collectives_.empty(); }
+  bool is_pure() const override { return collectives_.empty() && !outputs_.empty(); }
   bool awaited_elsewhere() const override { return !collectives_.empty(); }
 
   /// It computes nothing then, but the other ranks must hear why.

@@ -4,9 +4,11 @@
 #include <future>
 
 #include "abi/hccl/entry.h"
+#include "base/settings.h"
 #include "collectives/call.h"
 #include "collectives/graph_calls.h"
 #include "collectives/rank_table.h"
+#include "runtime/context.h"
 #include "runtime/machine.h"
 
 namespace uncanny::abi {
@@ -24,25 +26,46 @@ std::string name_in(const HcclCommConfig* config) {
   return {config->hcclCommName, strnlen(config->hcclCommName, COMM_NAME_MAX_LENGTH - 1)};
 }
 
-HcclComm hand_out(std::shared_ptr<Communicator> communicator) {
+/// A buffer for sending and one for receiving. A thread with no device has none to charge.
+std::unique_ptr<runtime::Charge> take_buffers(const HcclCommConfig* config, int device) {
+  constexpr int64_t kMostMegabytes = 1 << 20;
+  const bool is_configured =
+      config != nullptr && config->hcclBufferSize > 0 && config->hcclBufferSize <= kMostMegabytes;
+  const int64_t megabytes = is_configured
+                                ? config->hcclBufferSize
+                                : integer_setting("HCCL_BUFFSIZE", 1, kMostMegabytes).value_or(200);
+  try {
+    return std::make_unique<runtime::Charge>(device, 2 * megabytes << 20);
+  } catch (const Error& error) {
+    fail(HCCL_E_MEMORY, "a communicator needs two buffers of HCCL_BUFFSIZE, but the card is {}",
+         error.what());
+  }
+}
+
+/// The buffers come after the joining, so that the other ranks hear of a failure at once.
+HcclComm hand_out(std::shared_ptr<Communicator> communicator, const HcclCommConfig* config,
+                  int device = runtime::device_if_any()) {
+  communicator->hold(take_buffers(config, device));
   collectives::add_group(communicator);
   return new_handle<HcclComm>(std::move(communicator));
 }
 
 HcclComm join(const Invitation& invitation, int64_t size, int64_t rank,
-              const HcclCommConfig* config) {
-  return hand_out(std::make_shared<Communicator>(invitation, size, rank, name_in(config)));
+              const HcclCommConfig* config, int device) {
+  return hand_out(std::make_shared<Communicator>(invitation, size, rank, name_in(config)), config,
+                  device);
 }
 
 HcclComm join_by_root(const HcclRootInfo* rootInfo, int64_t size, int64_t rank,
                       const HcclCommConfig* config) {
   Invitation invitation;
   std::memcpy(static_cast<void*>(&invitation), HCCL_POINTEE(rootInfo).internal, sizeof invitation);
-  return join(invitation, size, rank, config);
+  return join(invitation, size, rank, config, runtime::device_if_any());
 }
 
 HcclComm join_by_table(const char* clusterInfo, int64_t rank, const HcclCommConfig* config) {
-  return hand_out(collectives::join_by_table(&HCCL_POINTEE(clusterInfo), rank, name_in(config)));
+  return hand_out(collectives::join_by_table(&HCCL_POINTEE(clusterInfo), rank, name_in(config)),
+                  config);
 }
 
 void require_known(HcclConfig config) {
@@ -107,7 +130,8 @@ HCCL_ENTRY(HcclCommInitAll, (uint32_t, ndev), (int32_t*, devices), (HcclComm*, c
   const Invitation invitation = Invitation::random();
   std::vector<std::future<HcclComm>> joining;
   for (uint32_t rank = 0; rank < ndev; ++rank) {
-    joining.push_back(std::async(std::launch::async, join, invitation, ndev, rank, nullptr));
+    joining.push_back(
+        std::async(std::launch::async, join, invitation, ndev, rank, nullptr, devices[rank]));
   }
   for (uint32_t rank = 0; rank < ndev; ++rank) comms[rank] = joining[rank].get();
 }
@@ -123,7 +147,8 @@ HCCL_ENTRY(HcclCreateSubCommConfig, (HcclComm*, comm), (uint32_t, rankNum), (uin
   for (const uint32_t rank : std::span(hccl_pointer(rankIds, "rankIds"), rankNum)) {
     members.push_back(checked_rank(rank, *parent, "rankIds"));
   }
-  result = hand_out(collectives::split_off(*parent, members, subCommRankId, name_in(config)));
+  result =
+      hand_out(collectives::split_off(*parent, members, subCommRankId, name_in(config)), config);
 }
 
 HCCL_ENTRY(HcclCommDestroy, (HcclComm, comm)) {

@@ -2,6 +2,7 @@
 #include "abi/entry.h"
 #include "base/settings.h"
 #include "checks/checker.h"
+#include "checks/usage.h"
 
 namespace uncanny::abi {
 namespace {
@@ -47,6 +48,7 @@ ACL_VOID_ENTRY(mstxMemRegionsRegister, (void*, domain), (const RegionBatch*, des
     runtime::check_device_range(range.first, range.bytes, "region");
     const auto begin = reinterpret_cast<uintptr_t>(range.first);
     checks::note_suballocation({begin, begin + range.bytes});
+    checks::note_tensor({begin, begin + range.bytes});
   }
 }
 
@@ -54,6 +56,7 @@ ACL_VOID_ENTRY(mstxMemRegionsUnregister, (void*, domain), (const ReferenceBatch*
   if (!reports_come_in_order()) return;
   for (size_t i = 0; i < POINTEE(desc).count; ++i) {
     checks::note_suballocation_freed(desc->references[i].first);
+    checks::note_tensor_freed(desc->references[i].first);
   }
 }
 

@@ -12,6 +12,7 @@
 #include "ops/formats/blocked.h"
 #include "ops/schema/op_call.h"
 
+#include "runtime/chip.h"
 #include "runtime/context.h"
 #include "runtime/stream.h"
 
@@ -68,6 +69,7 @@ class SingleCall final : public ops::OpCall {
       : OpCall(type, attributes, ops::rules::Enforcement::of_this_process()), stream_(stream) {}
 
   std::shared_ptr<SingleOperatorTask> make_task(const Side& inputs, const Side& outputs) {
+    plan_->formats = ops::NumberFormats::of(runtime::chip());
     const ops::Plan::Scope scope(*plan_);
     for (int i = 0; i < inputs.count; ++i) inputs_.push_back(declare(inputs, i, false));
     for (int i = 0; i < outputs.count; ++i) outputs_.push_back(declare(outputs, i, true));

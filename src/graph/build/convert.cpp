@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "graph/build/card_limits.h"
 #include "graph/build/json_files.h"
 #include "graph/build/ports.h"
 #include "graph/build/samples.h"
@@ -12,6 +13,7 @@
 #include "graph/run/executor.h"
 #include "ops/rules/breach.h"
 #include "runtime/chip.h"
+#include "runtime/waivers.h"
 
 namespace uncanny::graph {
 namespace {
@@ -69,34 +71,6 @@ const runtime::Chip& chip_of(const Options& options, Diagnostics& diagnostics) {
   diagnostics.tolerate("--soc_version is missing",
                        format("add --soc_version={}", runtime::chip().name));
   return runtime::chip();
-}
-
-/// What users of a card's atc have reported that it refuses.
-void warn_of_card_limits(const onnx::Imported& source, const Options& options,
-                         Diagnostics& diagnostics) {
-  std::set<std::string_view> seen;
-  const auto warn = [&](std::string_view what, std::string_view where) {
-    if (!seen.insert(what).second) return;
-    diagnostics.warn(format("releases of a card's atc have failed on {}{}", what, where));
-  };
-  if (source.opset_count > 1) warn("a model that imports more than one opset (E16005)", "");
-  const Graph& graph = source.model.graph;
-  const Uses uses(graph);
-  for (const Node& node : graph.nodes) {
-    const std::string where = format(", as in the node {:?}", node.name);
-    const int producer = node.input(0) == kAbsent ? -1 : uses.producer[node.input(0)];
-    if (node.onnx_operator == "Gather" && producer >= 0 &&
-        graph.nodes[producer].onnx_operator == "NonMaxSuppression") {
-      warn("NonMaxSuppression that feeds Gather", where);
-    }
-    if (node.onnx_operator == "Resize" && source.opset == 13 &&
-        node.attributes.text("mode", "nearest") == "nearest") {
-      warn("a nearest Resize at opset 13", where);
-    }
-    if (node.onnx_operator == "Slice" && !options.dynamic_dims.empty()) {
-      warn("a Slice in one gear of --dynamic_dims (E20001)", where);
-    }
-  }
 }
 
 /// A single case is all that the model will serve. Only the first keeps its known values.
@@ -198,10 +172,14 @@ void check_chip_rules(const Model& model, const Inference& first_case, const run
   const auto handle = [&](const ops::rules::Breach& breach) {
     const std::string text =
         format("on an {}: {} ({}", chip.name, breach.message, origin_of(breach));
-    if (ops::rules::mode() == Mode::Refuse)
-      fail(kCannotBuild, "{}; UNCANNY_RULES=warn converts it)", text);
-    if (seen.insert(format("{} {}", breach.operator_name, breach.kind)).second) {
-      diagnostics.warn(format("{} {})", breach.operator_name, text));
+    const std::string waiver = runtime::waiver_for(breach.rule_name, breach.operator_name);
+    if (ops::rules::mode() == Mode::Refuse && breach.is_binding()) {
+      fail(kCannotBuild, "{}; UNCANNY_RULES=warn converts it) [{}]", text, waiver);
+    }
+    record(notice_of(breach));
+    if (!runtime::is_waived(breach.rule_name, breach.operator_name) &&
+        seen.insert(format("{} {}", breach.operator_name, breach.kind)).second) {
+      diagnostics.warn(format("{} {}) [{}]", breach.operator_name, text, waiver));
     }
   };
   const ops::rules::Enforcement enforcement{chip, handle};

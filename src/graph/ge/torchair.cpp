@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "ops/matmul/matmul.h"
 #include "ops/schema/declare.h"
+#include "runtime/notice.h"
 
 namespace uncanny::ops {
 
@@ -21,6 +22,12 @@ OP_TYPE(MatMulGrad, (In, x1), (In, x2), (TypeOf, operand), (Out, y), (Like, Matm
   require_rank(x2, 2, Dims::kCapacity);
   const Dims batch = broadcast_shapes(x1.shape.slice(0, -2), x2.shape.slice(0, -2));
   if (operand.shape.slice(0, -2).product() != 1) return matmul(x1, x2);
+  if (batch.product() > 1) {
+    announce(runtime::Notice{
+        runtime::Notice::Kind::ClientDefect, "torchair-gradient", "MatMulGrad",
+        "torchair does not sum the gradient of a matrix over the batch that it multiplies. "
+        "Uncanny does, and a card would probably not. Flatten the batch before the product"});
+  }
   const int64_t depth = batch.product() * x2.shape[-2];
   const auto stacked = [&](const Tensor& x) {
     return x.expand(join(batch, x.shape.slice(-2))).reshape({depth, x.shape[-1]});
@@ -108,6 +115,10 @@ void swap_batch_statistics(std::vector<Op>& ops) {
     if (op.type == "BatchNormV3" && op.attributes.integer("is_training", 1) != 0 &&
         op.output_count == 5 && producers.of(op, 3, "TensorMove")) {
       swapped.insert(op.name);
+      announce(runtime::Notice{
+          runtime::Notice::Kind::ClientDefect, "torchair-batch-norm", "BatchNormV3",
+          "torchair takes the running statistics and the batch's in the wrong order. Uncanny "
+          "swaps them back, and a card would probably not. Train batch norm in eager mode"});
     }
   }
   for (Op& op : ops) {

@@ -4,11 +4,6 @@
 #include "ops/core/reduce.h"
 
 namespace uncanny::graph {
-namespace {
-
-double largest_finite(DType narrow) { return narrow == DType::Float16 ? 65504.0 : 0x1.fep127; }
-
-}  // namespace
 
 ops::Tensor BoundPlan::declare(std::string_view name, const Type& type) {
   type.bytes();  // Refuses absurd sizes.
@@ -47,14 +42,14 @@ Array compute(const Arrays& inputs, FunctionRef<ops::Expr(const ops::Tensors&)> 
 
 Array saturated(const Array& array, DType narrow) {
   return compute({array}, [&](const ops::Tensors& x) {
-    const double limit = largest_finite(narrow);
+    const double limit = ops::largest_finite(narrow);
     return cast(where(is_inf(x[0]), x[0], clamp(x[0], -limit, limit)), narrow);
   });
 }
 
 bool exceeds_range(const Array& array, DType narrow) {
   const Array found = compute({array}, [&](const ops::Tensors& x) {
-    const ops::Expr beyond = abs(x[0]) > largest_finite(narrow);
+    const ops::Expr beyond = abs(x[0]) > ops::largest_finite(narrow);
     return any(logical_and(beyond, logical_not(is_inf(x[0]))), all_axes(x[0]));
   });
   return !found.item().is(0);

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "graph/run/device_constants.h"
 
+#include "runtime/chip.h"
 #include "runtime/machine.h"
 #include "runtime/write_tracking.h"
 
@@ -214,7 +215,8 @@ std::unique_ptr<CompiledGraph::Program> CompiledGraph::build_program(
   if (!weights_.empty()) move_constants_to_device(graph, device, kLeastMovedBytes);
   log(LogLevel::Info, "the graph {:?} has {} nodes after {} fusions, with {} inputs folded",
       graph.name, graph.nodes.size(), fusions, weights_.size());
-  program->executor.emplace(graph, Precision{}, output_dtypes());
+  program->executor.emplace(graph, Precision{}, output_dtypes(),
+                            ops::NumberFormats::of(runtime::chip()));
   program->executor->set_known_inputs(is_known_);
   return program;
 }

@@ -5,7 +5,7 @@
 
 #include "acl/error_codes/acl_error_codes.h"
 #include "graph/ir/errors.h"
-#include "ops/core/float_status.h"
+#include "ops/core/overflow.h"
 #include "runtime/machine.h"
 
 namespace uncanny::graph {
@@ -64,10 +64,12 @@ struct Executor::Stage {
   int64_t export_bytes = 0;
 };
 
-Executor::Executor(const Graph& graph, const Precision& precision, std::vector<DType> output_types)
+Executor::Executor(const Graph& graph, const Precision& precision, std::vector<DType> output_types,
+                   const ops::NumberFormats& formats)
     : graph_(graph),
       uses_(graph),
       precision_(precision),
+      formats_(formats),
       output_types_(std::move(output_types)),
       given_(graph.values.size()) {}
 
@@ -85,6 +87,7 @@ std::unique_ptr<Executor::Stage> Executor::plan_stage(int begin, int limit) {
   const auto source = [&](ValueId value) {
     return given_[value] && uses_.producer[value] < begin ? &*given_[value] : nullptr;
   };
+  stage->bound.plan.formats = formats_;
   Tracer tracer(graph_, uses_, precision_, source, stage->bound);
   int end = begin;
   while (end < limit && end < node_count && tracer.trace(graph_.nodes[end])) ++end;
@@ -147,7 +150,10 @@ void Executor::run_stage(Stage& stage, Destination destination) {
   const auto note_shape = [&](int argument, const Dims& shape) {
     given_[stage.value_of_bounded.at(argument)]->array.shape = shape;
   };
-  ops::run_noting_overflows("a graph", stage.bound.plan, addresses, note_shape, arena.data.get());
+  // Where the formats ask for it, each node's results are watched. The float status alone is not
+  // worth that.
+  if (formats_.watches()) return stage.bound.plan.run(addresses, note_shape, arena.data.get());
+  ops::run_watching_results("a graph", stage.bound.plan, addresses, note_shape, arena.data.get());
 }
 
 void Executor::run_control(int position) {
@@ -241,7 +247,8 @@ void Executor::watch(std::span<const Array> inputs, Watcher watcher) {
 Executor& Executor::subgraph(const Node& node, std::string_view attribute) {
   const Graph& graph = node.attributes.subgraph(attribute);
   std::unique_ptr<Executor>& executor = subgraphs_[&graph];
-  if (!executor) executor = std::make_unique<Executor>(graph, precision_);
+  if (!executor)
+    executor = std::make_unique<Executor>(graph, precision_, std::vector<DType>(), formats_);
   return *executor;
 }
 

@@ -31,7 +31,8 @@ class Executor {
   };
 
   /// The graph must outlive this. Outputs are converted to `output_types`, if any are given.
-  Executor(const Graph& graph, const Precision& precision, std::vector<DType> output_types = {});
+  Executor(const Graph& graph, const Precision& precision, std::vector<DType> output_types = {},
+           const ops::NumberFormats& formats = {});
   ~Executor();
   Executor(const Executor&) = delete;
   Executor& operator=(const Executor&) = delete;
@@ -72,6 +73,7 @@ class Executor {
   const Graph& graph_;
   const Uses uses_;
   const Precision precision_;
+  const ops::NumberFormats formats_;
   const std::vector<DType> output_types_;
   std::vector<std::optional<Given>> given_;  ///< By value.
   std::unordered_map<int, Stages> stages_;   ///< By first node, the most recently used last.

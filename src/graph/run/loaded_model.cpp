@@ -52,6 +52,12 @@ std::vector<DType> output_types(const Model& model) {
   return types;
 }
 
+/// A model computes as the chip that it was converted for.
+ops::NumberFormats formats_of(const Model& model) {
+  const runtime::Chip* chip = runtime::find_chip(model.chip);
+  return ops::NumberFormats::of(chip != nullptr ? *chip : runtime::chip());
+}
+
 std::vector<Executor::Forecast> plan_every_gear(const Model& model, Executor& executor) {
   std::vector<Executor::Forecast> forecasts;
   for (const std::vector<Type>& types : model.fixed_cases())
@@ -74,7 +80,7 @@ MemoryNeeds memory_needs(std::string_view om_bytes) {
     needs.weights = std::max(std::ssize(weights), kLeastBytes);
     return Array::borrow({DType::UInt8, {std::ssize(weights)}}, weights.data()).clone().data;
   });
-  Executor executor(model.graph, model.precision, output_types(model));
+  Executor executor(model.graph, model.precision, output_types(model), formats_of(model));
   needs.work = work_bytes(plan_every_gear(model, executor));
   return needs;
 }
@@ -82,7 +88,7 @@ MemoryNeeds memory_needs(std::string_view om_bytes) {
 LoadedModel::LoadedModel(std::string_view om_bytes, int device, const LentMemory& lent)
     : device_(device),
       model_(load(om_bytes, device, lent.weights)),
-      executor_(model_.graph, model_.precision, output_types(model_)) {
+      executor_(model_.graph, model_.precision, output_types(model_), formats_of(model_)) {
   forecasts_ = plan_every_gear(model_, executor_);
   const Type work{DType::UInt8, {work_bytes(forecasts_)}};
   if (lent.work.empty()) {

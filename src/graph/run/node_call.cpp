@@ -2,6 +2,8 @@
 
 #include <variant>
 
+#include "ops/core/layout.h"
+#include "ops/core/overflow.h"
 #include "ops/core/step.h"
 
 namespace uncanny::graph {
@@ -25,7 +27,8 @@ NodeCall::NodeCall(Tracer& tracer, const Node& node, const ops::rules::Enforceme
     : OpCall(node.declaration(), node.attributes, enforcement),
       tracer_(tracer),
       node_(node),
-      narrowed_inputs_(tracer.precision_.narrowed_inputs(type)) {}
+      narrowed_inputs_(tracer.precision_.narrowed_inputs(type)),
+      first_step_(tracer.bound_.plan.step_count()) {}
 
 void NodeCall::define_outputs() {
   const Ints& updates = attributes.integers(kUpdatesHint);
@@ -54,10 +57,30 @@ void NodeCall::define(ValueId output, const ops::Result& result) {
     } else if (narrowed_any_ && dtype == precision.narrow) {
       dtype = DType::Float32;
     }
-    tracer_.define(output, cast(*value, dtype));
+    tracer_.define(output, watched(cast(*value, dtype)));
   } else {
     tracer_.define(output, ops::empty({0}, DType::Float32));
   }
+}
+
+ops::Expr NodeCall::watched(const ops::Expr& value) {
+  const ops::Plan& plan = tracer_.bound_.plan;
+  if (!plan.formats.watches() || type.unit == ops::OpType::Unit::View) return value;
+  ops::Tensors inputs;
+  // The members of lists have nothing to do with one another, and there may be thousands.
+  for (int i = 0; i < input_count() && !is_over_lists(type); ++i) {
+    if (has_input(i) && is_floating(traced(i).type.dtype))
+      inputs.push_back(tracer_.tensor(node_.inputs[i]));
+  }
+  if (!may_overflow(type.name, inputs, {.dtype = value.dtype(), .shape = value.shape()}))
+    return value;
+  const ops::Node& root = value.node();
+  const bool is_own = root.kind == ops::Node::Kind::Load && root.tensor.dtype == value.dtype() &&
+                      plan.last_write(root.tensor.slot) >= first_step_ &&
+                      (root.tensor.is_contiguous() || has_channels_last(value));
+  const ops::Tensor result = is_own ? root.tensor : eval_in_layout(value, value.dtype());
+  watch_result(result, inputs);
+  return result;
 }
 
 bool NodeCall::is_narrowed(int position) {

@@ -35,10 +35,12 @@ class NodeCall final : public ops::OpCall {
   const Tracer::Traced& traced(int position) { return *tracer_.find(node_.inputs[position]); }
   bool is_narrowed(int position);
   void define(ValueId output, const ops::Result& result);
+  ops::Expr watched(const ops::Expr& value);
 
   Tracer& tracer_;
   const Node& node_;
   const int narrowed_inputs_;
+  const int first_step_;
   bool narrowed_any_ = false;
   std::map<int64_t, ops::Tensor> updated_;  ///< By input.
 };

@@ -74,6 +74,8 @@ struct Attention {
   /// The gradient computes the scores again, and large ones must then round just as they did.
   bool for_training = false;
 
+  bool has_half_scores = false;  ///< The scaled scores are rounded to float16.
+
   // The rest are optional. The first axis of the mask and of the bias is the sequence.
   Heads<const uint8_t> hidden;  ///< Not zero where a query may not see a key.
   Heads<const void> bias;

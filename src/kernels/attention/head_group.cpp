@@ -29,7 +29,7 @@ ScoreRow HeadGroup::score_row(int64_t row, const Interval& keys) const {
   const Attention& all = attention_;
   const int64_t head = head_of(row);
   const int64_t query = query_of(row);
-  ScoreRow scores{.count = keys.size(), .scale = all.scale};
+  ScoreRow scores{.count = keys.size(), .scale = all.scale, .has_half_scores = all.has_half_scores};
   if (all.hidden.data != nullptr) {
     scores.hidden = all.hidden.data + (all.hidden.offset(index(), head, query) + keys.begin);
   }

@@ -29,7 +29,7 @@ HWY_NOINLINE float make_scores(const ScoreRow& row, float* products) {
   const Floats nothing = splat(-kInfinity);
   Floats largest = nothing;
   int64_t i = 0;
-  if (row.bias == nullptr && row.hidden == nullptr) {
+  if (row.bias == nullptr && row.hidden == nullptr && !row.has_half_scores) {
     for (const int64_t count = row.count; i + kLanes <= count; i += kLanes) {
       const Floats scores = hn::Mul(load(products + i), scale);
       store(scores, products + i);
@@ -41,6 +41,11 @@ HWY_NOINLINE float make_scores(const ScoreRow& row, float* products) {
     Floats scores = hn::Mul(load(products + i), scale);
     if (row.bias != nullptr) {
       scores = hn::MulAdd(load_bias(row, i, lanes), splat(row.bias_scale), scores);
+    }
+    if (row.has_half_scores) {
+      Half halves[kLanes];
+      store_lanes(scores, halves, kLanes);
+      scores = load_lanes(halves, kLanes);
     }
     if (row.hidden != nullptr) {
       const hn::Rebind<uint8_t, FloatTag> bytes;

@@ -11,6 +11,7 @@ namespace uncanny::kernels {
 struct ScoreRow {
   int64_t count = 0;
   float scale = 1;
+  bool has_half_scores = false;
   const uint8_t* hidden = nullptr;
   const void* bias = nullptr;
   DType bias_dtype = DType::Float32;

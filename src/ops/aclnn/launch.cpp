@@ -1,5 +1,6 @@
 // The two phases of an aclnn call.
 
+#include <algorithm>
 #include <utility>
 
 #include "base/log.h"
@@ -37,11 +38,23 @@ class OperatorTask final : public PlanTask {
   std::vector<Binding> bindings_;
 };
 
+NumberFormats formats_for(const Entry& entry, const RawArgument* arguments) {
+  const auto value_of = [&](std::string_view name) {
+    const auto found = std::ranges::find(entry.parameters, name, &ParameterInfo::name);
+    return found == entry.parameters.end() ? 0
+                                           : arguments[found - entry.parameters.begin()].integer;
+  };
+  NumberFormats formats = NumberFormats::of(runtime::chip());
+  formats.begin_operator(entry.name, value_of("cubeMathType"), value_of("innerPrecise"));
+  return formats;
+}
+
 Executor executor_for(const Entry& entry, const RawArgument* arguments) {
   Executor executor{&entry};
   PlanLookup lookup(arguments, executor);
   if (lookup.find()) return executor;
   executor.plan = std::make_shared<Plan>();
+  executor.plan->formats = formats_for(entry, arguments);
   const Plan::Scope scope(*executor.plan);
   Call call(entry, arguments, executor);
   entry.plan(call);

@@ -139,6 +139,7 @@ PlanLookup::PlanLookup(const RawArgument* arguments, Executor& executor) : execu
   // Warnings count every call that breaks a rule, and only planning finds those.
   is_cacheable_ = rules::mode() != rules::Mode::Warn;
   add(static_cast<int64_t>(rules::mode()));
+  add(NumberFormats::of(runtime::chip()).saturates);
   add(reinterpret_cast<intptr_t>(executor.entry));
   executor.bindings.reserve(executor.entry->parameters.size());
   for (const ParameterInfo& parameter : executor.entry->parameters) {

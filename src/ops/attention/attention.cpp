@@ -103,6 +103,7 @@ class Problem {
                            key_.shape[2], key_.shape[0]},
             .scale = static_cast<float>(options_.scale),
             .for_training = options_.for_training,
+            .has_half_scores = options_.has_half_scores,
             .hidden = heads_at(frame.in<uint8_t>(options_.hidden), options_.hidden),
             .bias = bias_at(frame.in(options_.bias), options_.bias),
             .bias_dtype = options_.bias.dtype,

@@ -46,6 +46,7 @@ struct AttentionOptions {
   Dims memory_order = {0, 1, 2, 3};
   StatisticsOrder statistics_order = StatisticsOrder::HeadMajor;
   bool for_training = false;
+  bool has_half_scores = false;  ///< The scaled scores are rounded to float16.
 };
 
 /// One sequence for each batch entry. With `causal`, query i sees the keys up to i.

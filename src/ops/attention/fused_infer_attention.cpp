@@ -1,5 +1,5 @@
-// The entry points for attention in inference. innerPrecise trades a card's precision for speed,
-// and has no effect here.
+// The entry points for attention in inference. innerPrecise has its effect through the plan's
+// number formats.
 
 #include "ops/aclnn/entry.h"
 #include "ops/attention/conventions.h"

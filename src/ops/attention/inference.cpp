@@ -5,7 +5,11 @@
 #include "ops/attention/conventions.h"
 #include "ops/core/assemble.h"
 #include "ops/core/math.h"
+#include "ops/core/number_formats.h"
+#include "ops/core/reduce.h"
+#include "ops/core/step.h"
 #include "ops/quantization/quantize.h"
+#include "ops/rules/breach.h"
 
 namespace uncanny::ops {
 namespace {
@@ -77,6 +81,8 @@ class Translation {
     key = with_rope(whole_cache(call.keys, call.of_keys, 0), cache_heads(call.key_rope));
     value = whole_cache(call.values, call.of_values, 1);
     options.scale = call.scale;
+    options.has_half_scores =
+        NumberFormats::current().has_half_scores && query.dtype == DType::Float16;
     options.sinks = call.sink;
     options.page_table = call.block_table;
     options.bias = call.pse;
@@ -216,6 +222,21 @@ class Translation {
   Ints listed_lengths_;
 };
 
+/// A defect of a card's kernel that depends on values, and so is beyond the rules.
+void warn_of_infinite_bias(const Tensor& bias) {
+  constexpr int64_t kKeysOfFailure = 768;
+  if (!bias.defined() || bias.size(-1) < kKeysOfFailure || rules::mode() == rules::Mode::Off)
+    return;
+  const Tensor found = any(is_inf(bias), all_axes(bias));
+  step({found}, {}, [=, name = NumberFormats::current().operator_name](const Frame& frame) {
+    if (!*frame.in<bool>(found)) return;
+    announce(runtime::Notice{
+        runtime::Notice::Kind::Doubt, "infinite-bias", std::string(name),
+        "from about 768 keys, an infinity in pseShift gives NaNs on a card. Hide those keys "
+        "with attenMask (from a report, tc-mb/llama.cpp-omni#89)"});
+  });
+}
+
 Tensor quantised(const Tensor& output, const InferenceCall& call) {
   if (!call.output_scale.defined()) return output;
   Expr scaled = cast(output, DType::Float32) * by_channel(call.output_scale, output.shape, false);
@@ -233,6 +254,7 @@ InferenceResults inference_attention(const InferenceCall& call) {
   in.options.memory_order = out_layout.memory_order();
   if (layout.is_packed()) in.options.statistics_order = StatisticsOrder::QueryMajor;
   const Attended result = attention(in.query, in.key, in.value, in.options);
+  warn_of_infinite_bias(call.pse);
   const Dims& shape = in.query.shape;
   const Dims rows = layout.is_packed() ? Dims{shape[2], shape[1], 1} : shape.with(3, 1);
   return {out_layout.from_heads(quantised(result.output, call)),

@@ -86,7 +86,8 @@ bool has_a_key_length_for_each_batch(Arguments& call) {
 bool head_suits_packed_inference(Arguments& call) {
   if (!is_packed(call) || call.has("blockTable") || call.has("queryRope")) return true;
   const int64_t width = call.size("query", -1);
-  return width == 64 || width == 128 || width == 192;
+  // The report leaves out 256, which vllm-ascend now sends to cards.
+  return width == 64 || width == 128 || width == 192 || width == 256;
 }
 
 bool pages_are_aligned(Arguments& call) {
@@ -139,6 +140,10 @@ bool bias_has_type_of_query(Arguments& call) {
   return has_type_of(call, "pse", "query") || call.shape("pse").size() != 4;
 }
 
+bool bias_has_every_head(Arguments& call) {
+  return !call.has("pseShift") || call.size("pseShift", 1) == call.integer("numHeads");
+}
+
 constexpr std::string_view kInference =
     "FusedInferAttention* IncreFlashAttention* PromptFlashAttention*";
 constexpr std::string_view kUsePlainAttention = "Write the attention with matmul and softmax";
@@ -149,89 +154,96 @@ const Table kRules{
         {kInference, kHalves | kInt8, api_page("npu_fused_infer_attention_score")},
     },
     {
-        {"FlashAttention*", "this chip does not support opType [FlashAttentionScore]", never,
-         kUsePlainAttention, api_page("npu_fusion_attention"), kBefore910B, kNoKernel},
-        {"FlashAttentionScore*",
+        {"absent", "FlashAttention*", "this chip does not support opType [FlashAttentionScore]",
+         never, kUsePlainAttention, api_page("npu_fusion_attention"), kBefore910B, kNoKernel},
+        {"mask-shape", "FlashAttentionScore*",
          "unsupported atten_mask shape: it can be [B, N, Sq, Skv], [B, 1, Sq, Skv], [1, 1, Sq, "
          "Skv] or [Sq, Skv]",
          mask_has_a_row_for_each_query, "Expand the mask, as in mask.expand(B, 1, Sq, Skv)",
          report("huggingface/diffusers#13490"), Chips{}, kNoKernel},
-        {"FlashAttention*", "the head size must be at most 768",
+        {"head-size", "FlashAttention*", "the head size must be at most 768",
          [](Arguments& call) { return head_size(call, "headNum") <= 768; }, kUsePlainAttention,
          api_page("npu_fusion_attention"), kBefore950, kNoKernel},
-        {"FlashAttention*", "the value's head size cannot be larger than the key's",
+        {"value-head-size", "FlashAttention*",
+         "the value's head size cannot be larger than the key's",
          [](Arguments& call) { return call.size("value", -1) <= call.size("key", -1); },
          "Pad the heads of the query and the key with zeros", api_page("npu_fusion_attention")},
-        {"FlashAttention*", "pse must have the type of query", bias_has_type_of_query, kConvertOne,
-         api_page("npu_fusion_attention")},
-        {"FlashAttentionVarLenScore*",
+        {"bias-type", "FlashAttention*", "pse must have the type of query", bias_has_type_of_query,
+         kConvertOne, api_page("npu_fusion_attention")},
+        {"padding-lengths", "FlashAttentionVarLenScore*",
          "the lengths must cover every token, or end with 0 to mark the rest as padding",
          lengths_mark_any_padding, "Append 0 to actual_seq_qlen and actual_seq_kvlen",
          report("vllm-project/vllm-ascend#10956"), kBefore950, kNoKernel},
-        {kInference, "the head size must be at most 512",
+        {"head-size", kInference, "the head size must be at most 512",
          [](Arguments& call) { return head_size(call, "numHeads") <= 512; }, kUsePlainAttention,
          api_page("npu_prompt_flash_attention"), kBefore950, kTilingFailed},
-        {kInference, "there must be at most 256 heads",
+        {"head-count", kInference, "there must be at most 256 heads",
          [](Arguments& call) { return call.integer("numHeads") <= 256; },
          "Split the heads over several calls", api_page("npu_prompt_flash_attention"), kBefore950,
          kTilingFailed},
-        {kInference, "pseShift must have the type of query",
+        {"bias-type", kInference, "pseShift must have the type of query",
          [](Arguments& call) {
            return has_type_of(call, "pseShift", "query") || call.type("query") == kInt8;
          },
          kConvertOne, api_page("npu_prompt_flash_attention"), kBefore950, kTilingFailed},
-        {"IncreFlashAttention* PromptFlashAttention*",
+        {"heads-per-key", "IncreFlashAttention* PromptFlashAttention*",
          "numHeads / numKeyValueHeads cannot be larger than 64", few_heads_share_a_key,
          "Split the heads over several calls", api_page("npu_prompt_flash_attention"), kBefore950,
          kTilingFailed},
-        {"PromptFlashAttention*", "attenMask must be given when sparseMode is 2, 3 or 4",
-         has_mask_for_sparse_mode, "Pass torch.ones(2048, 2048).triu(1).bool()",
-         api_page("npu_prompt_flash_attention"), kBefore950, kTilingFailed},
-        {"FusedInferAttention* IncreFlashAttention*", "blockSize must be a multiple of 16",
-         pages_are_aligned, "Use pages of 128 tokens", api_page("npu_incre_flash_attention"),
+        {"missing-mask", "PromptFlashAttention*",
+         "attenMask must be given when sparseMode is 2, 3 or 4", has_mask_for_sparse_mode,
+         "Pass torch.ones(2048, 2048).triu(1).bool()", api_page("npu_prompt_flash_attention"),
          kBefore950, kTilingFailed},
-        {"FusedInferAttention* IncreFlashAttention*",
+        {"page-alignment", "FusedInferAttention* IncreFlashAttention*",
+         "blockSize must be a multiple of 16", pages_are_aligned, "Use pages of 128 tokens",
+         api_page("npu_incre_flash_attention"), kBefore950, kTilingFailed},
+        {"int8-page-alignment", "FusedInferAttention* IncreFlashAttention*",
          "when key is int8, blockSize must be a multiple of 32", int8_pages_are_aligned,
          "Use pages of 128 tokens", api_page("npu_incre_flash_attention"), kBefore950,
          kTilingFailed},
-        {"FusedInferAttention*", "blockSize cannot be larger than 1024", pages_are_small,
-         "Use pages of 128 tokens", api_page("npu_fused_infer_attention_score"), kBefore950,
-         kTilingFailed},
-        {"FusedInferAttention* IncreFlashAttention*",
+        {"page-size", "FusedInferAttention*", "blockSize cannot be larger than 1024",
+         pages_are_small, "Use pages of 128 tokens", api_page("npu_fused_infer_attention_score"),
+         kBefore950, kTilingFailed},
+        {"page-layout", "FusedInferAttention* IncreFlashAttention*",
          "when layout is BSH or BSND, a paged cache cannot have 4 dimensions",
          pages_suit_the_layout, "Store it as [pages, blockSize, N * D], or use the layout BNSD",
          api_page("npu_fused_infer_attention_score"), kBefore950, kTilingFailed},
-        {"FusedInferAttention*",
+        {"mask-length", "FusedInferAttention*",
          "when PA is enabled, attenMask must have a column for each slot of a row of blockTable",
          mask_spans_the_block_table, "Pad the mask with True",
          api_page("npu_fused_infer_attention_score"), kBefore950, kTilingFailed},
-        {"FusedInferAttention*",
+        {"latent-head-size", "FusedInferAttention*",
          "with queryRope, the head size must be 512 or 128, and that of queryRope 64",
          heads_suit_latent_attention, "Join the rotary parts to the query and the key with cat",
          api_page("npu_fused_infer_attention_score"), kBefore950, kTilingFailed},
-        {"FusedInferAttention*",
+        {"query-lengths", "FusedInferAttention*",
          "when layout is TND, queryT must be equal to the last element of actualSequenceLengthQ",
          lengths_cover_the_tokens, "Drop the padding tokens, or count them as one more sequence",
          report("vllm-project/vllm-ascend#6076"), kBefore950, kTilingFailed},
-        {"FusedInferAttention*", "when layout is TND, the head size must be 192, 128 or 64",
+        {"packed-head-size", "FusedInferAttention*",
+         "when layout is TND, the head size must be 256, 192, 128 or 64",
          head_suits_packed_inference, "Pad the heads with zeros, or use the layout BSND",
          report("vllm-project/vllm-ascend#9632"), kBefore950, kTilingFailed},
-        {"FusedInferAttention*",
+        {"key-length-count", "FusedInferAttention*",
          "the key/value's actual sequence lengths must number 1, or at least the batch size",
          has_a_key_length_for_each_batch, "Give a length for each padding row too",
          report("vllm-project/vllm-ascend#8107"), kBefore950, kTilingFailed},
-        {"FusedInferAttention*",
+        {"key-lengths", "FusedInferAttention*",
          "when layout is TND and PA not enabled, keyT and valueT must be equal to the last element "
          "of actualSequenceLengthKV",
          lengths_cover_the_keys, "Drop the padding tokens of the key and the value too",
          report("vllm-project/vllm-ascend#5397"), kBefore950, kTilingFailed},
-        {"FusedInferAttention*", "the block table shape should have a row for each sequence",
-         has_pages_for_each_sequence, "Give a row for each padding sequence too",
-         report("vllm-project/vllm-ascend#10769"), Chips{}, kTilingFailed},
-        {"FusedInferAttentionScoreV[345]",
+        {"block-table-rows", "FusedInferAttention*",
+         "the block table shape should have a row for each sequence", has_pages_for_each_sequence,
+         "Give a row for each padding sequence too", report("vllm-project/vllm-ascend#10769"),
+         Chips{}, kTilingFailed},
+        {"contiguous-keys", "FusedInferAttentionScoreV[345]",
          "when layout is TND, key, value and keyRope must be contiguous",
          packed_keys_are_contiguous, "Call contiguous() on them",
          report("vllm-project/vllm-ascend#11790"), Chips{}},
+        doubted({"bias-heads", kInference,
+                 "a card gives wrong values unless pseShift has all the heads", bias_has_every_head,
+                 "Expand it to [B, N, Sq, Skv]", report("vllm-project/vllm-ascend#15503")}),
     }};
 
 }  // namespace

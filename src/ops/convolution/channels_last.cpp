@@ -7,6 +7,7 @@
 #include "ops/convolution/tuned.h"
 #include "ops/core/layout.h"
 #include "ops/core/node.h"
+#include "ops/core/number_formats.h"
 #include "ops/core/program.h"
 #include "ops/matmul/matmul.h"
 #include "ops/matmul/weight_cache.h"
@@ -253,7 +254,10 @@ Tensor depthwise_chain(const Tensor& input, const PointwiseLayer& expansion, con
   const Dims projected = shape_after(projection, filtered);
 
   const DType dtype = input.dtype;
-  const bool is_tuned = options.channels_last && shape.is_depthwise() &&
+  // Other formats than IEEE 754's apply between the layers too.
+  const NumberFormats& formats = NumberFormats::current();
+  const bool is_exact = !formats.saturates && formats.cube == NumberFormats::Cube::Float32;
+  const bool is_tuned = is_exact && options.channels_last && shape.is_depthwise() &&
                         kernels::suits_channels_last(shape) &&
                         has_plain_types(dtype, weight, epilogue);
   const bool expands = is_tuned && can_chain(expansion, dtype) && has_channels_last(input) &&

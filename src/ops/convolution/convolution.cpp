@@ -6,6 +6,7 @@
 #include "ops/convolution/plain.h"
 #include "ops/convolution/tuned.h"
 #include "ops/core/math.h"
+#include "ops/core/number_formats.h"
 #include "ops/core/step.h"
 
 namespace uncanny::ops {
@@ -66,9 +67,13 @@ Dims convolution_shape(const Dims& input, const Dims& weight, const ConvolutionO
   return geometry_of(input, weight, options).result;
 }
 
-Tensor convolution(const Expr& input, const Tensor& weight, const ConvolutionOptions& options,
+Tensor convolution(const Expr& images, const Tensor& filters, const ConvolutionOptions& options,
                    const Epilogue& epilogue) {
-  const Geometry geometry = geometry_of(input.shape(), weight.shape, options);
+  const Geometry geometry = geometry_of(images.shape(), filters.shape, options);
+  const bool rounds = images.dtype() == DType::Float32 &&
+                      NumberFormats::current().cube != NumberFormats::Cube::Float32;
+  const Expr input = rounds ? Expr(as_cube_operand(as_tensor(images, DType::Float32))) : images;
+  const Tensor weight = as_cube_operand(filters);
   const Tensor result = try_channels_last(geometry, input, weight, options, epilogue);
   if (result.defined()) return result;
   return apply_filters(geometry.forward, options.transposed, as_tensor(input, input.dtype()),
@@ -79,7 +84,8 @@ Tensor convolution_input_gradient(const Tensor& gradient, const Dims& input_shap
                                   const Tensor& weight, const ConvolutionOptions& options) {
   const auto [forward, shape] = geometry_of(input_shape, weight.shape, options);
   require_shape(gradient, shape);
-  return apply_filters(forward, !options.transposed, gradient, conjugated(weight), input_shape, {});
+  return apply_filters(forward, !options.transposed, as_cube_operand(gradient),
+                       conjugated(as_cube_operand(weight)), input_shape, {});
 }
 
 Tensor convolution_weight_gradient(const Tensor& gradient, const Tensor& input,
@@ -88,8 +94,8 @@ Tensor convolution_weight_gradient(const Tensor& gradient, const Tensor& input,
   require_shape(gradient, geometry.result);
   kernels::Convolution forward = geometry.forward;
   forward.dtype = operand_type(gradient, input);
-  Tensor images = dense(conjugated(input), forward.dtype);
-  Tensor outputs = dense(gradient, forward.dtype);
+  Tensor images = dense(conjugated(as_cube_operand(input)), forward.dtype);
+  Tensor outputs = dense(as_cube_operand(gradient), forward.dtype);
   if (options.transposed) std::swap(images, outputs);
   const Tensor result = empty(weight_shape, forward.dtype);
   if (!widens_to_float(forward.dtype)) {

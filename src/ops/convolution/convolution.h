@@ -30,7 +30,7 @@ struct ConvolutionOptions {
 /// Checks the shapes, and gives that of the result.
 Dims convolution_shape(const Dims& input, const Dims& weight, const ConvolutionOptions& options);
 
-Tensor convolution(const Expr& input, const Tensor& weight, const ConvolutionOptions& options,
+Tensor convolution(const Expr& images, const Tensor& filters, const ConvolutionOptions& options,
                    const Epilogue& epilogue = {});
 
 /// A 1 x 1 convolution. It is left out if its weight is.

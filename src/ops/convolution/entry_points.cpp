@@ -1,4 +1,4 @@
-// cubeMathType lets a card trade precision for speed. We always accumulate in float32.
+// cubeMathType has its effect through the plan's number formats.
 
 #include "ops/aclnn/entry.h"
 #include "ops/convolution/convolution.h"

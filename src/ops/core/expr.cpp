@@ -2,6 +2,7 @@
 
 #include "ops/core/expr.h"
 
+#include <limits>
 #include <optional>
 
 #include "ops/core/plan.h"
@@ -70,6 +71,13 @@ DType compute_type(DType dtype) {
   if (is_complex(dtype)) return DType::Complex128;
   if (!is_floating(dtype)) return DType::Int64;
   return dtype == DType::Float64 ? dtype : DType::Float32;
+}
+
+double largest_finite(DType dtype) {
+  if (dtype == DType::Float16) return 65504;
+  if (dtype == DType::BFloat16) return 0x1.fep127;
+  return dtype == DType::Float32 ? std::numeric_limits<float>::max()
+                                 : std::numeric_limits<double>::max();
 }
 
 DType floating_type(DType dtype) {

@@ -40,6 +40,9 @@ class Expr {
 /// and bool, Complex128 for complex types.
 DType compute_type(DType dtype);
 
+/// Of a floating type.
+double largest_finite(DType dtype);
+
 /// Float32 for integers and bool; any other type itself.
 DType floating_type(DType dtype);
 

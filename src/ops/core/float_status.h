@@ -1,15 +1,10 @@
 // Each device's record of whether arithmetic has overflowed, which loss scaling reads on the chips
 // that have no infinities.
-//
-// Here an overflow gives an infinity or NaN. So once a program has used a device's status, the
-// outputs of that device's plans are searched for them. Until then it costs one load for each plan.
 #pragma once
 
 #include <cstdint>
-#include <span>
-#include <string_view>
 
-#include "ops/core/plan.h"
+#include "ops/core/tensor.h"
 
 namespace uncanny::ops {
 
@@ -25,9 +20,9 @@ void clear_float_status(FloatStatus status);
 /// training that is skipped for nothing does no harm, and one that is taken after an overflow does.
 Tensor read_float_status(FloatStatus status);
 
-/// `Plan::run`, after which the running stream's device notes any overflow.
-void run_noting_overflows(std::string_view operator_name, const Plan& plan,
-                          std::span<void* const> addresses, ShapeSink report_shape,
-                          void* arena = nullptr);
+/// Whether the running stream's device has used its status, and an overflow would change it.
+bool float_status_is_watched();
+
+void note_overflow();
 
 }  // namespace uncanny::ops

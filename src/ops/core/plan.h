@@ -11,6 +11,7 @@
 #include "base/function_ref.h"
 #include "kernels/tuning.h"
 #include "ops/core/node.h"
+#include "ops/core/number_formats.h"
 #include "ops/core/places.h"
 #include "ops/core/step.h"
 
@@ -93,6 +94,7 @@ class Plan {
   void run(std::span<void* const> addresses, ShapeSink report_shape, void* arena = nullptr) const;
 
   Places places;
+  NumberFormats formats;
   kernels::Adjustments adjustments;  ///< For the steps that are added from now on.
 
  private:

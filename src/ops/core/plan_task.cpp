@@ -1,6 +1,6 @@
 #include "ops/core/plan_task.h"
 
-#include "ops/core/float_status.h"
+#include "ops/core/overflow.h"
 
 namespace uncanny::ops {
 namespace {
@@ -45,7 +45,7 @@ void PlanTask::run() const {
     }
   }
   try {
-    run_noting_overflows(name_, *plan_, addresses_,
+    run_watching_results(name_, *plan_, addresses_,
                          [&](int argument, const Dims& shape) { report_shape(argument, shape); });
   } catch (const Error& error) {
     // The call that could have refused has long returned.

@@ -18,7 +18,7 @@ const Table kRules{
         {"Nonzero NonzeroV2", kNoComplex, manual("torch.nonzero")},
     },
     {
-        {"IndexPutImpl", "values must have the type of selfRef",
+        {"same-type", "IndexPutImpl", "values must have the type of selfRef",
          [](Arguments& call) { return has_type_of(call, "values", "selfRef"); }, kConvertOne,
          report("vllm-project/vllm-ascend#5249")},
     },

@@ -30,10 +30,7 @@ Tensor reduce_segments(const Tensor& values, const Tensor& segments, int64_t cou
 /// The end of a type's finite values that no maximum, or no minimum, has to beat.
 Scalar finite_end(const Scalar& extreme, DType dtype) {
   if (!is_floating(dtype)) return extreme;
-  const double largest = dtype == DType::Float16    ? 65504
-                         : dtype == DType::BFloat16 ? 0x1.fep127
-                         : dtype == DType::Float32  ? std::numeric_limits<float>::max()
-                                                    : std::numeric_limits<double>::max();
+  const double largest = largest_finite(dtype);
   return extreme.real() < 0 ? -largest : largest;
 }
 

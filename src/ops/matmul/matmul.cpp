@@ -8,6 +8,7 @@
 #include "kernels/matmul/gemm.h"
 #include "ops/core/assemble.h"
 #include "ops/core/math.h"
+#include "ops/core/number_formats.h"
 #include "ops/core/step.h"
 #include "ops/matmul/weight_cache.h"
 
@@ -179,7 +180,8 @@ Tensor matmul(const Tensor& a, const Tensor& b, const Epilogue& epilogue) {
   const DType dtype = epilogue.dtype.value_or(promoted);
   const DType compute = compute_type(promoted);
   const bool tuned = compute == DType::Float32;
-  left = as_operand(left, compute).expand(join(batch, left.shape.slice(-2)));
+  right = as_cube_operand(right);
+  left = as_operand(as_cube_operand(left), compute).expand(join(batch, left.shape.slice(-2)));
   right = tuned ? as_operand(right, compute) : widened(right);
   right = right.expand(join(batch, right.shape.slice(-2)));
   if (!batch.empty() && repeats_along(right, batch.size())) {

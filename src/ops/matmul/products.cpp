@@ -1,6 +1,6 @@
 // The entry points for products of matrices and vectors.
 //
-// cubeMathType lets a card trade precision for speed. We always accumulate in float32.
+// cubeMathType has its effect through the plan's number formats.
 
 #include "ops/aclnn/entry.h"
 #include "ops/matmul/matmul.h"

@@ -34,14 +34,16 @@ const Table kRules{
          .most_dimensions = 6},
     },
     {
-        {"Mm Matmul BatchMatMul", kDepthsDiffer,
+        {"inner-sizes", "Mm Matmul BatchMatMul", kDepthsDiffer,
          [](Arguments& call) { return depths_agree(call, "self", "mat2"); }, kMatchDepths,
          report("vllm-project/vllm-ascend#670"), Chips{}},
-        {"Addmm", kDepthsDiffer, [](Arguments& call) { return depths_agree(call, "mat1", "mat2"); },
-         kMatchDepths, report("vllm-project/vllm-ascend#5297"), Chips{}},
-        {"Mm Matmul BatchMatMul", "this chip does not support DT_FLOAT under keep type mode",
-         may_round_float32, "Use float16, or pass 1 as cubeMathType",
-         report("PaddlePaddle/Paddle#70866"), kBefore910B},
+        {"inner-sizes", "Addmm", kDepthsDiffer,
+         [](Arguments& call) { return depths_agree(call, "mat1", "mat2"); }, kMatchDepths,
+         report("vllm-project/vllm-ascend#5297"), Chips{}},
+        {"keep-float32", "Mm Matmul BatchMatMul",
+         "this chip does not support DT_FLOAT under keep type mode", may_round_float32,
+         "Use float16, or pass 1 as cubeMathType", report("PaddlePaddle/Paddle#70866"),
+         kBefore910B},
     }};
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include "base/settings.h"
 #include "runtime/locked.h"
 #include "runtime/python_line.h"
+#include "runtime/waivers.h"
 
 namespace uncanny::ops::rules {
 namespace {
@@ -64,11 +65,25 @@ std::string origin_of(const Breach& breach) {
   return uncanny::format("chip rule from {}, {}", breach.source.publication, breach.source.item);
 }
 
+bool Breach::is_binding() const {
+  return strength == Strength::Refuses && !runtime::is_waived(rule_name, operator_name);
+}
+
+runtime::Notice notice_of(const Breach& breach) {
+  using Kind = runtime::Notice::Kind;
+  return {breach.strength == Strength::Refuses ? Kind::Refusal : Kind::Doubt, breach.rule_name,
+          std::string(breach.operator_name),
+          uncanny::format("{} ({})", breach.message, origin_of(breach))};
+}
+
 void handle(const Breach& breach) {
+  if (!breach.is_binding()) return announce(notice_of(breach));
   const std::string origin = origin_of(breach);
   if (mode() == Mode::Refuse) {
-    fail(breach.code, "{} ({}; UNCANNY_RULES=warn runs on)", breach.message, origin);
+    fail(breach.code, "{} ({}; UNCANNY_RULES=warn runs on) [{}]", breach.message, origin,
+         runtime::waiver_for(breach.rule_name, breach.operator_name));
   }
+  record(notice_of(breach));
   const std::string text =
       uncanny::format("{}: {} ({})", breach.operator_name, breach.message, origin);
   const bool first = note(breach, text);

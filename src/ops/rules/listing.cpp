@@ -9,8 +9,12 @@
 namespace uncanny::ops::rules {
 namespace {
 
-std::string line(std::string_view operators, std::string_view statement, const Source& source) {
-  return format("{}\t{}\t{}, {}\n", operators, statement, source.publication, source.item);
+template <class Rule>
+std::string line(std::string_view operators, std::string_view statement, std::string_view name,
+                 const Rule& rule) {
+  return format("{}\t{}{} [{}]\t{}, {}\n", operators,
+                rule.strength == Strength::Warns ? "a warning: " : "", statement, name,
+                rule.source.publication, rule.source.item);
 }
 
 std::string state(const TensorRule& rule, uint64_t positions, const Entry& entry) {
@@ -45,10 +49,10 @@ std::string list_rules() {
     const Rulebook book(*entry, runtime::chip());
     for (const auto& [rule, positions] : book.tensor_rules()) {
       require(positions != 0, "a chip rule names no tensor of {}", entry->name);
-      text += line(entry->name, state(*rule, positions, *entry), rule->source);
+      text += line(entry->name, state(*rule, positions, *entry), rule->name(), *rule);
     }
     for (const Limit* limit : book.limits()) {
-      text += line(entry->name, limit->statement, limit->source);
+      text += line(entry->name, limit->statement, limit->name, *limit);
     }
   }
   return text;

@@ -170,7 +170,8 @@ void Enforcement::check(std::string_view type_name, std::string_view operator_na
 void Enforcement::check_any_tensor(const std::string& type_name, std::string_view tensor_name,
                                    const TensorType& type) const {
   for (const TensorRule& rule : general_rules().tensor_rules) {
-    if (!rule.chips.contain(chip.family)) continue;
+    // A rule about an aclnn operator's first tensor cannot be put to a type.
+    if (!rule.chips.contain(chip.family) || rule.tensors != "*") continue;
     const auto breach = find_breach(rule, chip, type_name, tensor_name, type);
     if (breach && covers(rule.operators, type_name.c_str())) return handle(*breach);
   }

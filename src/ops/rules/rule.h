@@ -63,6 +63,9 @@ struct Chips {
 inline constexpr Chips kBefore910B{.last = runtime::ChipFamily::Ascend910};
 inline constexpr Chips kBefore950{.last = runtime::ChipFamily::Ascend910_93};
 inline constexpr Chips kOnly310P{runtime::ChipFamily::Ascend310P, runtime::ChipFamily::Ascend310P};
+inline constexpr Chips kSmallChips{.last = runtime::ChipFamily::Ascend310P};
+inline constexpr Chips k910BAnd910C{runtime::ChipFamily::Ascend910B,
+                                    runtime::ChipFamily::Ascend910_93};
 inline constexpr Chips kOnly950{.first = runtime::ChipFamily::Ascend950};
 
 /// The evidence for a rule.
@@ -79,6 +82,9 @@ constexpr Source api_page(std::string_view function) { return {"op-plugin's manu
 
 /// A thread on GitHub that shows the failure on hardware.
 constexpr Source report(std::string_view thread) { return {"a report", thread}; }
+
+/// A rule refuses on firm evidence. On any other it lets the call run, and warns once.
+enum class Strength : bool { Refuses, Warns };
 
 /// A card's codes: for a bad argument, for one that it cannot tile, and for a missing kernel.
 inline constexpr int kBadArgument = 161002;
@@ -97,6 +103,10 @@ struct TensorRule {
   std::string_view tensors = {};
   int64_t most_dimensions = INT64_MAX;
   int code = kBadArgument;
+  Strength strength = Strength::Refuses;
+
+  /// By which it is waived.
+  std::string_view name() const { return most_dimensions == INT64_MAX ? "types" : "ranks"; }
 };
 
 /// A call's arguments by name. A breach shows those that the rule asked for.
@@ -129,6 +139,7 @@ class Arguments {
 
 /// Any other condition on a call.
 struct Limit {
+  std::string_view name;       ///< By which it is waived, so it must not change.
   std::string_view operators;  ///< As in a TensorRule.
   std::string_view statement;  ///< What is allowed, in the card's words where they are known.
   bool (*holds)(Arguments&);
@@ -136,7 +147,14 @@ struct Limit {
   Source source;
   Chips chips = kBefore950;
   int code = kBadArgument;
+  Strength strength = Strength::Refuses;
 };
+
+/// A limit that only warns.
+inline Limit doubted(Limit limit) {
+  limit.strength = Strength::Warns;
+  return limit;
+}
 
 /// The condition for an operator that a chip does not have.
 inline bool never(Arguments& /*call*/) { return false; }

@@ -30,6 +30,12 @@ const Table kGeneralRules{{
      .source = report("sgl-project/sglang#14159"),
      .tensors = "*",
      .most_dimensions = 8},
+    // The manual lists these types for hardly any function, but cards do move them.
+    {.operators =
+         "* -Copy -Cast -Cat -Stack -Zero -One -Fill* -Index* -Gather* -*Quant* -Dropout* -Trans*",
+     .allowed = kAnyType - kWideUnsigned,
+     .source = manual("the lists of types"),
+     .strength = Strength::Warns},
 }};
 
 std::vector<const Table*>& registry() {
@@ -188,17 +194,22 @@ std::optional<Breach> find_breach(const TensorRule& rule, const runtime::Chip& c
                                   int type_code, std::span<const int64_t> shape) {
   if (!rule.allowed.contains(type_code) && kAnyType.contains(type_code)) [[unlikely]] {
     const std::string message =
-        format("Tensor {} not implemented for {}, should be in dtype support list {}. {}",
-               tensor_name, type_name(type_code), list_types(rule.allowed, chip),
-               mend_for_type(type_code, rule.allowed, chip));
-    return Breach{operator_name, message, message, rule.source, rule.code};
+        rule.strength == Strength::Warns
+            ? format("nothing shows that a card takes {} as {}. Convert it to a signed type",
+                     type_name(type_code), tensor_name)
+            : format("Tensor {} not implemented for {}, should be in dtype support list {}. {}",
+                     tensor_name, type_name(type_code), list_types(rule.allowed, chip),
+                     mend_for_type(type_code, rule.allowed, chip));
+    return Breach{rule.name(), operator_name, message,      message,
+                  rule.source, rule.code,     rule.strength};
   }
   if (std::ssize(shape) <= rule.most_dimensions) return std::nullopt;
   const std::string message = format(
       "The {} tensor cannot be larger than {} dimensions, but has shape {}. Merge axes that "
       "stay side by side, and drop those of size 1",
       tensor_name, rule.most_dimensions, format_list(shape));
-  return Breach{operator_name, std::string(tensor_name), message, rule.source, rule.code};
+  return Breach{rule.name(), operator_name, std::string(tensor_name), message, rule.source,
+                rule.code,   rule.strength};
 }
 
 std::optional<Breach> find_breach(const Limit& limit, std::string_view operator_name,
@@ -207,7 +218,8 @@ std::optional<Breach> find_breach(const Limit& limit, std::string_view operator_
   const std::string seen = call.describe_seen();
   const std::string message =
       format("{}{}{}. {}", limit.statement, seen.empty() ? "" : ", but ", seen, limit.mend);
-  return Breach{operator_name, std::string(limit.statement), message, limit.source, limit.code};
+  return Breach{limit.name, operator_name, std::string(limit.statement), message, limit.source,
+                limit.code, limit.strength};
 }
 
 }  // namespace uncanny::ops::rules

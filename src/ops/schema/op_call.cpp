@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "ops/core/number_formats.h"
 #include "ops/core/step.h"
 
 namespace uncanny::ops {
@@ -13,6 +14,15 @@ using Role = InputParameter::Role;
 bool is_computed_with(const InputParameter& parameter) {
   return parameter.effect == Parameter::Effect::Used &&
          (parameter.role == Role::Data || parameter.role == Role::Updated);
+}
+
+/// Types have no such argument. By a card's defaults, only convolutions take HF32.
+int64_t cube_math_type_of(const OpType& type, const NumberFormats& formats) {
+  const bool is_convolution =
+      type.name.find("Conv") != std::string::npos || type.name.starts_with("Depthwise");
+  const bool allows_less =
+      type.unit == OpType::Unit::Cube && (is_convolution || !formats.has_float32_cube);
+  return allows_less ? NumberFormats::kAllowLessPrecision : NumberFormats::kKeepType;
 }
 
 std::optional<TensorType> type_of(const Result& result) {
@@ -50,6 +60,9 @@ Results OpCall::plan() {
       enforcement_->check_any_tensor(type.name, type.inputs[i].name, input_type(k));
     }
   }
+  NumberFormats& formats = NumberFormats::current();
+  formats.begin_operator(type.name, cube_math_type_of(type, formats),
+                         attributes.integer("inner_precise", 0));
   Results results = type.body(*this);
   check_results(results);
   return results;

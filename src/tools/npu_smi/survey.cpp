@@ -21,10 +21,14 @@ std::string printable(std::string text) {
   return text;
 }
 
-Card new_card(int id, std::string_view chip, uint64_t memory) {
+/// The driver's share counts as used. A card whose size the user has set has none.
+Card new_card(int id, std::string_view chip, uint64_t usable) {
   constexpr std::string_view kBrand = "Ascend";
+  const runtime::Chip* known = runtime::find_chip(chip);
+  const uint64_t total =
+      known != nullptr && known->usable_memory() == usable ? known->memory : usable;
   if (chip.starts_with(kBrand)) chip.remove_prefix(kBrand.size());
-  return {id, printable(std::string(chip)), megabytes(memory)};
+  return {id, printable(std::string(chip)), megabytes(total), megabytes(total - usable)};
 }
 
 /// Calls `visit(client, status, device)` for each card that a running process can see.

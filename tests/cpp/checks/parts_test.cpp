@@ -6,9 +6,9 @@
 #include <random>
 #include <vector>
 
-#include "checks/extent_set.h"
 #include "checks/ordering.h"
 #include "checks/overlap.h"
+#include "runtime/extent_set.h"
 #include "runtime/machine.h"
 
 namespace uncanny::checks {
@@ -72,7 +72,7 @@ TEST_CASE("the halves of a large matrix do not overlap, unless by a column") {
 
 TEST_CASE("an extent set agrees with a bitmap") {
   std::mt19937 random(2);
-  ExtentSet set;
+  runtime::ExtentSet set;
   std::vector<bool> model(80);
   for (int round = 0; round < 20000; ++round) {
     const uintptr_t begin = random() % 64;
@@ -80,6 +80,7 @@ TEST_CASE("an extent set agrees with a bitmap") {
     const auto first = model.begin() + extent.begin;
     const auto last = model.begin() + extent.end;
     REQUIRE(set.covers(extent) == (std::count(first, last, false) == 0));
+    REQUIRE(set.any_within(extent) == (std::count(first, last, true) > 0));
     std::vector<bool> listed(model.size());
     for (const runtime::Extent part : set.parts_within(extent)) {
       REQUIRE((extent.begin <= part.begin && part.end <= extent.end));

@@ -1,13 +1,11 @@
 #include <array>
 #include <future>
-#include <random>
 #include <thread>
 
 #include "acl/error_codes/rt_error_codes.h"
 #include "runtime/callback.h"
 #include "runtime/copy.h"
 #include "runtime/event.h"
-#include "runtime/extent_set.h"
 #include "runtime/support.h"
 
 namespace uncanny::runtime {
@@ -169,25 +167,6 @@ TEST_CASE("the device reports the fault of a stream that is gone") {
   TestStream()->submit(failing_task());
   CHECK(fails_with_the_fault([] { Stream::synchronize_device(0); }));
   CHECK_NOTHROW(Stream::synchronize_device(0));
-}
-
-TEST_CASE("a set of extents agrees with a flag for each address") {
-  std::mt19937 random(3);
-  const auto any_extent = [&] {
-    const uintptr_t begin = random() % 56;
-    return Extent{begin, begin + random() % 8};
-  };
-  for (int round = 0; round < 200; ++round) {
-    ExtentSet set;
-    std::array<bool, 64> held{};
-    for (int step = 0; step < 12; ++step) {
-      const Extent added = any_extent();
-      set.add(added);
-      std::fill(&held[added.begin], &held[added.end], true);
-      const Extent asked = any_extent();
-      CHECK(set.overlaps(asked) == (std::count(&held[asked.begin], &held[asked.end], true) > 0));
-    }
-  }
 }
 
 }  // namespace uncanny::runtime

@@ -63,9 +63,10 @@ OP_TYPE(OnnxDFT, (In, input), (Maybe<NumberIn>, dft_length), (Maybe<NumberIn>, a
           "a one-sided transform is of real numbers, and its inverse of complex ones");
   if (gives_real) parts = weighted_for_both_sides(parts, length);
   const Tensor rows = from_parts(with_length(parts, length));
-  // The inverse is the conjugate of the conjugate's transform.
-  const Tensor spectra = inverse ? eval(conj(fourier_transform(eval(conj(rows)), length)) / length)
-                                 : fourier_transform(rows, onesided ? length / 2 + 1 : length);
+  const Fourier::Signal signal =
+      onesided && !inverse ? Fourier::Signal::FromReal : Fourier::Signal::Complex;
+  Tensor spectra = fourier_transform(rows, {signal, inverse, length});
+  if (inverse) spectra = eval(spectra / length);
   return cast(spectra.parts().narrow(-1, 0, gives_real ? 1 : 2).move_axis(-2, time), input.dtype);
 }
 

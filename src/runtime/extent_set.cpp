@@ -1,10 +1,10 @@
-#include "checks/extent_set.h"
+#include "runtime/extent_set.h"
 
 #include <algorithm>
 
-namespace uncanny::checks {
+namespace uncanny::runtime {
 
-void ExtentSet::add(runtime::Extent extent) {
+void ExtentSet::add(Extent extent) {
   if (extent.empty()) return;
   auto entry = begin_by_end_.lower_bound(extent.begin);
   while (entry != begin_by_end_.end() && entry->second <= extent.end) {
@@ -14,7 +14,7 @@ void ExtentSet::add(runtime::Extent extent) {
   begin_by_end_.emplace(extent.end, extent.begin);
 }
 
-void ExtentSet::remove(runtime::Extent extent) {
+void ExtentSet::remove(Extent extent) {
   if (extent.empty()) return;
   auto entry = begin_by_end_.upper_bound(extent.begin);
   while (entry != begin_by_end_.end() && entry->second < extent.end) {
@@ -25,18 +25,18 @@ void ExtentSet::remove(runtime::Extent extent) {
   }
 }
 
-bool ExtentSet::covers(runtime::Extent extent) const {
+bool ExtentSet::covers(Extent extent) const {
   const auto entry = begin_by_end_.lower_bound(extent.end);
   return entry != begin_by_end_.end() && entry->second <= extent.begin;
 }
 
-bool ExtentSet::any_within(runtime::Extent extent) const {
+bool ExtentSet::any_within(Extent extent) const {
   const auto entry = begin_by_end_.upper_bound(extent.begin);
-  return entry != begin_by_end_.end() && entry->second < extent.end;
+  return !extent.empty() && entry != begin_by_end_.end() && entry->second < extent.end;
 }
 
-std::vector<runtime::Extent> ExtentSet::parts_within(runtime::Extent extent) const {
-  std::vector<runtime::Extent> parts;
+std::vector<Extent> ExtentSet::parts_within(Extent extent) const {
+  std::vector<Extent> parts;
   for (auto entry = begin_by_end_.upper_bound(extent.begin);
        entry != begin_by_end_.end() && entry->second < extent.end; ++entry) {
     parts.push_back({std::max(entry->second, extent.begin), std::min(entry->first, extent.end)});
@@ -44,4 +44,4 @@ std::vector<runtime::Extent> ExtentSet::parts_within(runtime::Extent extent) con
   return parts;
 }
 
-}  // namespace uncanny::checks
+}  // namespace uncanny::runtime
