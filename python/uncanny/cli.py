@@ -16,6 +16,7 @@ COMMANDS = (
     "infer",
     "ops",
     "profile",
+    "report",
     "rules",
     "run",
 )

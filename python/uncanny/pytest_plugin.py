@@ -20,6 +20,7 @@ from uncanny.tree import Tree, recent_error
 
 LACKING = "Uncanny lacks this; a card may well run it"
 REFUSED = "A card refuses this"
+DOUBTED = "A card may refuse this, or give another result"
 FOUND = "The checker found this; a card would let it pass in silence"
 FALLBACK = "torch_npu ran these on the CPU, as it would beside a card"
 
@@ -30,6 +31,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--npu", nargs="?", const="", metavar="SOC", help="run on Uncanny; --npu=SOC picks the chip"
     )
     add("--npu-devices", type=int, metavar="N", help="the number of cards; implies --npu")
+    add(
+        "--npu-numerics",
+        choices=("required", "card", "exact"),
+        help="how closely to follow a card's number formats; implies --npu",
+    )
     add(
         "--npu-check",
         action="store_true",
@@ -48,10 +54,15 @@ def pytest_load_initial_conftests(
         args[:] = ["--npu=" if word == "--npu" else word for word in args]
         reread = parser.parse_known_args(args)
         options.npu, options.file_or_dir = reread.npu, reread.file_or_dir
-    if options.npu is None and options.npu_devices is None and not options.npu_check:
+    chosen = options.npu, options.npu_devices, options.npu_numerics
+    if chosen == (None, None, None) and not options.npu_check:
         return
     devices = "" if options.npu_devices is None else str(options.npu_devices)
-    settings = {"UNCANNY_SOC": options.npu, "UNCANNY_DEVICES": devices}
+    settings = {
+        "UNCANNY_SOC": options.npu,
+        "UNCANNY_DEVICES": devices,
+        "UNCANNY_NUMERICS": options.npu_numerics,
+    }
     if options.npu_check:
         settings["UNCANNY_CHECK"] = "1"
     machine = _start({name: value for name, value in settings.items() if value})
@@ -79,14 +90,8 @@ def _start(settings: dict[str, str]) -> str:
 
 def judge(error: str) -> tuple[str, str] | None:
     """The heading under which an error belongs and its cause, if it comes from the device."""
-    if symbol := client_messages.missing_symbol(error):
-        return LACKING, symbol
-    message = client_messages.library_error(error)
-    if message is None:
-        return None
-    # Where a card is known to refuse complex numbers, a rule says so before the operator can.
-    lacks_type = "not implemented for DT_COMPLEX" in message and "chip rule" not in message
-    return LACKING if lacks_type or "Uncanny" in message else REFUSED, message
+    cause = client_messages.cause(error)
+    return (LACKING if cause.is_lacking else REFUSED, cause.message) if cause else None
 
 
 def _wait_for_the_device() -> None:
@@ -142,6 +147,7 @@ class Summary:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         found = [(FALLBACK, name) for name in client_messages.fallbacks(report.capstderr)]
         found += [(REFUSED, call) for call in client_messages.breaches(report.capstderr)]
+        found += [(DOUBTED, text) for text in client_messages.warnings(report.capstderr)]
         found += [(FOUND, headline) for headline in client_messages.findings(report.capstderr)]
         crash = getattr(report.longrepr, "reprcrash", None)
         if report.failed and (verdict := judge(crash.message if crash else report.longreprtext)):
@@ -152,7 +158,7 @@ class Summary:
                 tests.append(report.nodeid)
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        for heading in (REFUSED, FOUND, LACKING, FALLBACK):
+        for heading in (REFUSED, FOUND, LACKING, DOUBTED, FALLBACK):
             if heading in self._findings:
                 terminalreporter.section(heading)
             for cause, tests in sorted(self._findings.get(heading, {}).items()):

@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from uncanny.pytest_plugin import LACKING, REFUSED, judge
+from uncanny.pytest_plugin import DOUBTED, LACKING, REFUSED, judge
 
 from .shell import ROOT, run
 
@@ -75,3 +75,15 @@ def test_passes():
 """
     summary = run_pytest(tmp_path, tests, "--npu").stdout.partition(REFUSED)[2]
     assert "aclnnX: no such type\n    in suite/test_it.py::test_passes" in summary
+
+
+def test_a_cards_numerics_can_be_chosen_and_warnings_are_listed(tmp_path):
+    tests = """
+import os
+def test_passes():
+    assert os.environ["UNCANNY_NUMERICS"] == "card"
+    os.write(2, b"[uncanny] doubt: aclnnX: it may be absent [unproven:X]\\n")
+"""
+    output = run_pytest(tmp_path, tests, "--npu-numerics=card").stdout
+    assert "1 passed" in output
+    assert "aclnnX: it may be absent" in output.partition(DOUBTED)[2]

@@ -17,11 +17,16 @@ def add_command_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("command", nargs=argparse.REMAINDER, metavar="CMD...")
 
 
-def become(words: list[str], verb: str, settings: Mapping[str, str]) -> NoReturn:
-    """Runs the user's command in this process's place, with these settings added."""
+def command_in(words: list[str], verb: str) -> list[str]:
     command = words[1:] if words[:1] == ["--"] else words
     if not command:
         raise UncannyError(f"{verb} needs a command, such as: uncanny {verb} ./program", status=2)
+    return command
+
+
+def become(words: list[str], verb: str, settings: Mapping[str, str]) -> NoReturn:
+    """Runs the user's command in this process's place, with these settings added."""
+    command = command_in(words, verb)
     os.environ.update(settings)
     replace_process(command, Tree.find().environment())
 

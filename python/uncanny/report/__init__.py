@@ -1,0 +1,1 @@
+"""`uncanny report`: what a program would meet on a card."""
