@@ -32,6 +32,8 @@ def tool_variables() -> dict[str, str]:
     # These would bring another toolchain's or another Python's files into ours.
     for name in ("CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS", "PYTHONHOME", "VIRTUAL_ENV"):
         variables.pop(name, None)
+    # Containers often set this. Each test's process would then compile sympy and transformers anew.
+    variables.pop("PYTHONDONTWRITEBYTECODE", None)
     prepend_path(variables, "PATH", PREFIX / "bin")
     variables.setdefault("CCACHE_DIR", str(HOME / "ccache"))
     variables.update(
