@@ -1,11 +1,13 @@
 #include "base/barrier.h"
 
 #include <array>
+#include <atomic>
 #include <new>
 #include <utility>
 
 #include "base/entry_depth.h"
 #include "base/error.h"
+#include "base/error_listener.h"
 #include "base/log.h"
 
 namespace uncanny {
@@ -15,6 +17,8 @@ namespace {
 thread_local std::array<char, 4096> last_message;
 thread_local int last_code = 0;
 thread_local int entry_depth = 0;
+
+std::atomic<void (*)(std::string_view)> error_listener = nullptr;
 
 struct EntryScope {
   EntryScope() { ++entry_depth; }
@@ -40,6 +44,7 @@ int record(std::string_view entry, int code, std::string_view message) noexcept 
     const std::string text = format("{}: {}: {}", message_code(code), entry, message);
     last_message[text.copy(last_message.data(), last_message.size() - 1)] = '\0';
     log(LogLevel::Info, "error {}: {}", code, text);
+    if (const auto listener = error_listener.load()) listener(text);
   } catch (const std::bad_alloc&) {
     last_message[0] = '\0';
   }
@@ -68,6 +73,8 @@ int guarded(std::string_view entry, const ErrorCodes& codes, FunctionRef<void()>
 std::string take_last_error() {
   return std::exchange(last_code, 0) == 0 ? "" : last_message.data();
 }
+
+void listen_to_errors(void (*listener)(std::string_view)) { error_listener = listener; }
 
 bool is_inside_entry() { return entry_depth > 0; }
 

@@ -11,6 +11,7 @@
 #include <nlohmann/json.hpp>
 #include <vector>
 
+#include "base/error_listener.h"
 #include "base/log.h"
 #include "checks/memory_history.h"
 #include "runtime/address_space.h"
@@ -119,6 +120,9 @@ void save_at_exit() {
 
 void start_recording_usage() {
   Observers::add(*new UsageRecorder);
+  listen_to_errors([](std::string_view message) {
+    write_to_journal({Notice::Kind::Error, "", "", std::string(message)}, "");
+  });
   std::atexit(save_at_exit);
   recording = true;
 }

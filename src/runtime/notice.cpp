@@ -19,7 +19,7 @@ namespace uncanny::runtime {
 namespace {
 
 constexpr const char* kKindNames[] = {"refusal",       "doubt",       "finding", "overflow",
-                                      "client defect", "meaningless", "output"};
+                                      "client defect", "meaningless", "error",   "output"};
 
 const char* name_of(Notice::Kind kind) { return kKindNames[static_cast<size_t>(kind)]; }
 

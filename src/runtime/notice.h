@@ -16,6 +16,7 @@ struct Notice {
     Overflow,      ///< An operator saturated, or made an infinity or a NaN.
     ClientDefect,  ///< Uncanny makes up for a client's mistake, and a card would not.
     Meaningless,   ///< A dry run gave the host a value that it had not computed.
+    Error,         ///< A call failed. The program may well have expected that.
     Output,        ///< The subject is how many bytes standard error had at this line.
   };
 

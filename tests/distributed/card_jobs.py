@@ -17,7 +17,7 @@ def make_groups(rank, size):
     for group in groups:
         dist.all_reduce(x, group=group)
     assert x[0].item() == size**4
-    print((before - torch.npu.mem_get_info()[0] >> 20) // len(groups), "MiB")
+    print(f"{(before - torch.npu.mem_get_info()[0]) // len(groups) >> 20} MiB")
 
 
 def _findings():

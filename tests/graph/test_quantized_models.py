@@ -82,8 +82,25 @@ def test_weights_that_the_model_quantises_itself_are_kept_as_bytes_too():
     feed = save_classifier()
     pairs = {"AddQDQPairToWeight": True, "ActivationSymmetric": True}
     quantization.quantize_static("real.onnx", "model.onnx", Calibration(feed), extra_options=pairs)
-    assert "QuantConvActivationFusionPass" in check(feed, FP32, tolerance=0.005)
+    assert "QuantConvRequantFusionPass x 2" in check(feed, FP32, tolerance=0.005)
     assert Path("model.om").stat().st_size < 0.35 * Path("real.onnx").stat().st_size
+
+
+@pytest.mark.parametrize("bound", ["Relu(sums)", "Clip(sums, low, high)"])
+def test_a_bound_before_the_quantiser_joins_the_convolution(bound):
+    save(
+        """net (float[1, 8, 6, 6] x) => (float[1, 16, 4, 4] y) {
+            levels = QuantizeLinear(x, s, zero)  real = DequantizeLinear(levels, s, zero)
+            filters = DequantizeLinear(w, t, zero)  sums = Conv(real, filters)  bounded = BOUND
+            result = QuantizeLinear(bounded, s, zero)  y = DequantizeLinear(result, s, zero)
+        }""".replace("BOUND", bound),
+        w=(normal(16, 8, 3, 3) * 20).astype("int8"),
+        zero=np.int8(0),
+        **{name: np.float32(n) for name, n in dict(s=0.05, t=0.01, low=-1, high=2).items()},
+    )
+    assert "QuantConvActivationFusionPass" in check(
+        {"x": normal(1, 8, 6, 6)}, FP32, tolerance=0.005
+    )
 
 
 def test_the_operator_form_and_dynamic_quantisation():

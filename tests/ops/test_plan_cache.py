@@ -54,7 +54,7 @@ def test_aliasing_is_judged_at_each_call():
 
 
 def test_a_refused_call_is_refused_every_time():
-    x = torch.ones(2, 2, dtype=torch.int64).npu()
+    x = torch.ones(2, 3).npu()
     for _ in range(4):
-        with pytest.raises(RuntimeError, match="not implemented for DT_INT64"):
-            x @ x
+        with pytest.raises(RuntimeError, match="cannot be broadcast"):
+            x.add_(x[:, :2])

@@ -107,12 +107,17 @@ def test_a_program_that_dies_is_told_whose_fault_it_is(error, topic, status):
     assert lines_by_topic(answer) == {topic: ["train.py:2"]}
 
 
+def test_a_program_that_prints_only_a_code_is_given_the_message():
+    screen, _ = report(f"{C_INTERFACE}sys.exit(acl.aclrtSynchronizeDevice() > 0)", status=3)
+    assert "EE1001: aclrtSynchronizeDevice: context pointer null" in screen
+
+
 def test_a_waived_finding_is_listed_and_does_not_fail():
     fill = "ok(acl.aclrtMemset(new(acl.aclrtMalloc, SIZE, 0), SIZE, 0, SIZE))"
     program = f"{C_INTERFACE}ok(acl.aclrtSetDevice(0))\n{fill}"
-    report(program, status=1)
+    report(program, "--strict", status=1)
     Path("uncanny-waivers.txt").write_text("leak\n")
-    screen, _ = report(program, status=0)
+    screen, _ = report(program, "--strict", status=0)
     assert "Waived: leak" in screen
 
 

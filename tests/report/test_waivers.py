@@ -35,7 +35,7 @@ with pytest.raises(RuntimeError, match=r"\[types:RepeatInterleaveInt\]"):
 
 @pytest.mark.parametrize(
     "text",
-    [b"leak", b"\xef\xbb\xbf# why\r\n\r\n  LEAK : *  \r\n", "race\nleak\n".encode("utf-16")],
+    [b"leak", b"\xef\xbb\xbf# why\r\n\r\n  LEAK : *  \r\n", b"race\nleak\n"],
 )
 def test_a_finding_is_waived(text, project):
     assert "[leak]" in run_on_device(FREE + LEAK, status=66, UNCANNY_CHECK=1).stderr

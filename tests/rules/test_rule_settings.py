@@ -48,3 +48,35 @@ def test_the_listing_can_be_narrowed():
     )
     assert "Matmul" not in listing
     assert "no operator" in run([*RULES, "nothing"], status=1).stderr
+
+
+def test_gemmas_norm_is_absent_from_the_950():
+    """sgl-project/sglang#32745"""
+    body = """
+import pytest
+x, gamma = torch.rand(4, 64), torch.rand(64)
+with pytest.raises(RuntimeError, match="does not support opType .GemmaRmsNorm"):
+    torch_npu.npu_gemma_rms_norm(x.npu(), gamma.npu())
+normed = torch_npu.npu_rms_norm(x.npu(), gamma.npu() + 1)[0]
+torch.testing.assert_close(normed.cpu(), torch.rms_norm(x, [64], gamma + 1, 1e-6))
+"""
+    run_torch(body, UNCANNY_SOC="950")
+
+
+def test_blocked_weights_of_awkward_sizes():
+    """vllm-project/vllm-ascend#10014 and sgl-project/sglang#21209"""
+    body = """
+import pytest
+torch.npu.config.allow_internal_format = True
+def ones(*shape, blocked=False):
+    return torch_npu.npu_format_cast(torch.ones(shape).half().npu(), 29 if blocked else 2)
+
+with pytest.raises(RuntimeError, match="more than one row and column"):
+    torch.nn.functional.linear(ones(3, 32), ones(1, 32, blocked=True))
+assert torch.nn.functional.linear(ones(3, 32), ones(2, 32, blocked=True)).cpu().eq(32).all()
+
+groups = {"split_item": 2, "group_type": 0, "group_list": torch.tensor([1, 2]).npu()}
+[product] = torch_npu.npu_grouped_matmul([ones(2, 40)], [ones(2, 40, 16, blocked=True)], **groups)
+assert product.cpu().eq(40).all()
+"""
+    assert "[blocked-alignment:" in run_torch(body).stderr

@@ -30,6 +30,7 @@ TOPICS = {
     "client defect": Topic("Defects of the client that Uncanny makes up for", Verdict.RUNS),
     "overflow": Topic("Overflows", Verdict.RUNS),
     "fallback": Topic("Ran on the CPU, as it would beside a card", Verdict.RUNS),
+    "leak": Topic("Leaks", Verdict.RUNS),
     "meaningless": Topic("Values that were read but not computed", Verdict.RUNS),
 }
 

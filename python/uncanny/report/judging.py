@@ -43,7 +43,9 @@ def _noticed(evidence: Evidence, waived: bool) -> Iterator[Item]:
             continue
         is_named = subject and kind not in ("finding", "meaningless")
         text = f"{subject}: {message}" if is_named else message
-        yield Item(kind, text, [notice["line"]], notice["waiver"])
+        yield Item(
+            "leak" if notice["waiver"] == "leak" else kind, text, [notice["line"]], notice["waiver"]
+        )
 
 
 def _fallbacks(evidence: Evidence) -> Iterator[Item]:
@@ -85,8 +87,13 @@ def _failures(evidence: Evidence) -> Iterator[Item]:
         if item:
             is_explained = True
             yield item
-    if not is_explained:
-        yield crash
+    if is_explained:
+        return
+    # A program that calls the C interface itself often prints only a code.
+    failed = [notice["message"] for notice in evidence.notices if notice["kind"] == "error"]
+    if failed:
+        crash.message += f"\nThe last call to fail said: {failed[-1][:LONGEST_MESSAGE]}"
+    yield crash
 
 
 def _memory(evidence: Evidence) -> list[Memory]:
@@ -123,7 +130,7 @@ def judge(chip: str, evidence: Evidence, strict: bool) -> Answer:
     memories = _memory(evidence)
     operators = sum(usage["operators"] for usage in evidence.usages)
     items = [*_noticed(evidence, waived=False), *_overdrafts(memories), *_fallbacks(evidence)]
-    has_findings = any(item.topic == "finding" for item in items)
+    has_findings = any(item.topic in ("finding", "leak") for item in items)
     if evidence.status != 0 and not (evidence.status == STATUS_OF_FINDINGS and has_findings):
         items += _failures(evidence)
     elif operators == 0:

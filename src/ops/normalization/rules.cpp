@@ -37,6 +37,9 @@ const Table kRules{
          report("lvyufeng/PocketLLM#99"), kBefore910B},
         {"gamma-type", "AddRmsNorm", "gamma must have the type of x1", gamma_suits_add_rms_norm,
          kConvertOne, api_page("npu_add_rms_norm")},
+        {"absent", "GemmaRmsNorm", "this chip does not support opType [GemmaRmsNorm]", never,
+         "Use npu_rms_norm with gamma + 1", report("sgl-project/sglang#32745"), kOnly950,
+         kNoKernel},
         {"weight-type", kLayerNorms,
          "Expected both tensors to have same dtype: weight and bias must have the type of input, "
          "or DT_FLOAT",

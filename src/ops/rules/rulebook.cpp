@@ -32,7 +32,7 @@ const Table kGeneralRules{{
      .most_dimensions = 8},
     // The manual lists these types for hardly any function, but cards do move them.
     {.operators =
-         "* -Copy -Cast -Cat -Stack -Zero -One -Fill* -Index* -Gather* -*Quant* -Dropout* -Trans*",
+         "* -Copy -Cast -Stack -Zero -One -Fill* -Index* -Gather* -*Quant* -Dropout* -Trans*",
      .allowed = kAnyType - kWideUnsigned,
      .source = manual("the lists of types"),
      .strength = Strength::Warns},

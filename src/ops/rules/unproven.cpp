@@ -39,6 +39,7 @@ const Table kRules{
         unproven(kOf310P, {Ascend310, Ascend310B}),
         unproven(kOf910A, {Ascend310, Ascend310B}),
         unproven("IsNegInf IsPosInf", kSmallChips, report("vllm-project/vllm-ascend#6082")),
+        unproven("UpsampleBicubic2d", kSmallChips, report("InternLM/lmdeploy#4284")),
         doubted({"patch-conv3d", "Convolution",
                  "a 310P has failed on a conv3d that cuts its input into patches",
                  [](Arguments& call) {

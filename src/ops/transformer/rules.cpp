@@ -141,6 +141,13 @@ const Table kRules{
          kTilingFailed},
         {"same-type", "MoeFinalizeRouting*", "x1, x2 and bias must have the type of expandedX",
          terms_have_type_of_rows, kConvertOne, api_page("npu_moe_finalize_routing")},
+        doubted({"blocked-alignment", kGroupedProducts,
+                 "cards have failed on a FRACTAL_NZ weight whose sides are not multiples of 16",
+                 [](Arguments& call) {
+                   return !call.is_fractal_nz("weight") || call.type("weight") == kInt32 ||
+                          (call.size("weight", -1) % 16 == 0 && call.size("weight", -2) % 16 == 0);
+                 },
+                 "Keep the weight in the format ND", report("sgl-project/sglang#21209")}),
         {"list-length", kGroupedProducts, "a list must have at most 128 tensors",
          [](Arguments& call) { return call.tensor_count("weight") <= 128; },
          "Stack the weights into one tensor", api_page("npu_grouped_matmul")},
