@@ -96,7 +96,10 @@ def test_a_bound_before_the_quantiser_joins_the_convolution(bound):
         }""".replace("BOUND", bound),
         w=(normal(16, 8, 3, 3) * 20).astype("int8"),
         zero=np.int8(0),
-        **{name: np.float32(n) for name, n in dict(s=0.05, t=0.01, low=-1, high=2).items()},
+        s=np.float32(0.05),
+        t=np.float32(0.01),
+        low=np.float32(-1),
+        high=np.float32(2),
     )
     assert "QuantConvActivationFusionPass" in check(
         {"x": normal(1, 8, 6, 6)}, FP32, tolerance=0.005

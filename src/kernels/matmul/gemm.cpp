@@ -128,6 +128,11 @@ class ThinGemm {
     constexpr int64_t kLines = 4;
     constexpr int64_t kLength = 1024;
     const QuantizedMatrix& right = *product_.quantized_right;
+    if (whole.rows == 1 && right.has_contiguous_rows) {
+      multiply_one_row(whole.left, right, {first_row, first_column, whole.depth, whole.columns},
+                       whole.sums);
+      return;
+    }
     const int64_t rows = right.has_contiguous_rows ? kLines : kLength;
     const int64_t columns = right.has_contiguous_rows ? kLength : kLines;
     const Scratch<float> buffer(dequantized_size(right, rows, columns));

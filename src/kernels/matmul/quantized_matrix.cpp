@@ -24,6 +24,11 @@ HWY_INLINE Floats load_integers(const int8_t* line, int64_t first, int64_t lanes
     const auto bytes =
         lanes == kLanes ? hn::LoadU(kBytes, line + first) : hn::LoadN(kBytes, line + first, lanes);
     return hn::ConvertTo(kFloats, hn::PromoteTo(kIntegers, bytes));
+  } else if (kLanes == 8 && lanes == kLanes) {
+    int32_t word = 0;
+    hwy::CopyBytes<sizeof word>(line + first / 2, &word);
+    const auto to_top = hn::Sub(hn::Set(kIntegers, 28), hn::ShiftLeft<2>(hn::Iota(kIntegers, 0)));
+    return hn::ConvertTo(kFloats, hn::ShiftRight<28>(hn::Shl(hn::Set(kIntegers, word), to_top)));
   } else {
     const hn::Half<decltype(kBytes)> half;
     const auto pairs = hn::ResizeBitCast(
@@ -100,6 +105,76 @@ HWY_FLATTEN Matrix dequantize_as(const QuantizedMatrix& given, const QuantizedBl
   return float_rows(buffer, stride).transposed();
 }
 
+/// `kLines` rows of the matrix, which share their parameters.
+template <bool kHas4Bits, int kLines, class Convert>
+HWY_INLINE void add_lines(const float* left, const QuantizedMatrix& matrix,
+                          const QuantizedBlock& block, int64_t row, float* sums,
+                          const Convert& convert) {
+  const int8_t* source =
+      static_cast<const int8_t*>(matrix.data) + (block.first_row + row) * matrix.stride;
+  const int64_t place =
+      (block.first_row + row) / matrix.group_size * matrix.parameter_stride + block.first_column;
+  Floats factors[kLines];
+  for (int k = 0; k < kLines; ++k) factors[k] = splat(left[row + k]);
+  const auto add = [&](int64_t i, int64_t lanes) HWY_ATTR {
+    const Floats offset = matrix.offsets ? load_lanes(matrix.offsets + place + i, lanes) : splat(0);
+    const Floats scale = matrix.scales ? load_lanes(matrix.scales + place + i, lanes) : splat(1);
+    Floats sum = load_lanes(sums + i, lanes);
+    HWY_UNROLL(4)
+    for (int k = 0; k < kLines; ++k) {
+      const Floats integers =
+          load_integers<kHas4Bits>(source + k * matrix.stride, block.first_column + i, lanes);
+      sum = hn::MulAdd(factors[k], convert(integers, offset, scale), sum);
+    }
+    store_lanes(sum, sums + i, lanes);
+  };
+  constexpr int64_t kInCacheLine = kHas4Bits ? 128 : 64;
+  int64_t i = 0;
+  for (; i + kInCacheLine <= block.columns;) {
+    for (int k = 0; k < kLines; ++k) {
+      __builtin_prefetch(source + (k + 2 * kLines) * matrix.stride +
+                         ((block.first_column + i) >> kHas4Bits));
+    }
+    for (const int64_t end = i + kInCacheLine; i < end; i += kLanes) add(i, kLanes);
+  }
+  for (; i < block.columns; i += kLanes) add(i, HWY_MIN(kLanes, block.columns - i));
+}
+
+template <bool kHas4Bits, class T>
+HWY_FLATTEN void multiply_one_row_as(const float* left, const QuantizedMatrix& given,
+                                     const QuantizedBlock& part, float* sums) {
+  const QuantizedMatrix matrix = given;
+  const QuantizedBlock block = part;
+  const auto add_all = [&](const auto& convert) HWY_ATTR {
+    for (int64_t row = 0; row < block.rows;) {
+      const int64_t in_group = matrix.group_size - (block.first_row + row) % matrix.group_size;
+      if (HWY_MIN(in_group, block.rows - row) >= kLinesAhead) {
+        add_lines<kHas4Bits, kLinesAhead>(left, matrix, block, row, sums, convert);
+        row += kLinesAhead;
+      } else {
+        add_lines<kHas4Bits, 1>(left, matrix, block, row++, sums, convert);
+      }
+    }
+  };
+  if (matrix.offsets != nullptr) {
+    add_all([](Floats x, Floats offset, Floats scale)
+                HWY_ATTR { return rounded<T>(hn::Mul(rounded<T>(hn::Add(x, offset)), scale)); });
+  } else if (matrix.scales != nullptr) {
+    add_all([](Floats x, Floats /*offset*/, Floats scale)
+                HWY_ATTR { return rounded<T>(hn::Mul(x, scale)); });
+  } else {
+    add_all([](Floats x, Floats /*offset*/, Floats /*scale*/) HWY_ATTR { return x; });
+  }
+}
+
+void target_multiply_one_row(const float* left, const QuantizedMatrix& matrix,
+                             const QuantizedBlock& block, float* sums) {
+  visit_storage(matrix.rounding, [&]<class T>(T) {
+    (matrix.has_4_bits ? multiply_one_row_as<true, T> : multiply_one_row_as<false, T>)(left, matrix,
+                                                                                       block, sums);
+  });
+}
+
 Matrix target_dequantize(const QuantizedMatrix& matrix, const QuantizedBlock& block,
                          float* buffer) {
   Matrix result;
@@ -118,6 +193,12 @@ HWY_AFTER_NAMESPACE();
 namespace uncanny::kernels {
 
 HWY_EXPORT(target_dequantize);
+HWY_EXPORT(target_multiply_one_row);
+
+void multiply_one_row(const float* left, const QuantizedMatrix& matrix, const QuantizedBlock& block,
+                      float* sums) {
+  HWY_DYNAMIC_DISPATCH(target_multiply_one_row)(left, matrix, block, sums);
+}
 
 int64_t dequantized_size(const QuantizedMatrix& matrix, int64_t rows, int64_t columns) {
   return kMostLanes + (matrix.has_contiguous_rows ? rows * padded_stride(columns)

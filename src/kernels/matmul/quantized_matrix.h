@@ -38,4 +38,8 @@ int64_t dequantized_size(const QuantizedMatrix& matrix, int64_t rows, int64_t co
 /// Writes a block to `buffer`, in the order in which it is stored.
 Matrix dequantize(const QuantizedMatrix& matrix, const QuantizedBlock& block, float* buffer);
 
+/// Adds left * block to `sums`, for a matrix with contiguous rows. No float is stored on the way.
+void multiply_one_row(const float* left, const QuantizedMatrix& matrix, const QuantizedBlock& block,
+                      float* sums);
+
 }  // namespace uncanny::kernels
