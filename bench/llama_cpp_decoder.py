@@ -4,6 +4,7 @@ python -m bench.llama_cpp_decoder CONFIG_AS_JSON TOKENS THREADS
 """
 
 import json
+import logging
 import sys
 import tempfile
 from pathlib import Path
@@ -57,6 +58,7 @@ def write_model(config: dict[str, Any], path: Path) -> None:
 
 
 def main(config: str, tokens: str, threads: str) -> None:
+    logging.getLogger("llama-cpp-python").setLevel(logging.ERROR)
     llama_cpp.llama_backend_init()
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.gguf")

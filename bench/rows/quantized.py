@@ -46,6 +46,8 @@ def quantized_network(name: str, batch: int) -> Contest:
     import onnxruntime
     from onnxruntime import quantization
 
+    errors_only = 3
+    onnxruntime.set_default_logger_severity(errors_only)
     work = vision(name, batch)
     data = work.data.numpy()
     with tempfile.TemporaryDirectory() as folder:
