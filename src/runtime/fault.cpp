@@ -147,6 +147,8 @@ std::shared_ptr<Fault> Fault::from_exception(const Point& point, std::string_vie
   return fault;
 }
 
+bool Fault::any_is_pending() { return any_pending; }
+
 std::shared_ptr<Fault> Fault::upstream_of(const Task& task) {
   if (!any_pending) return nullptr;
   const std::vector<Region> regions = task.regions();

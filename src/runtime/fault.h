@@ -41,6 +41,8 @@ class Fault : public std::enable_shared_from_this<Fault> {
   /// The pending fault whose lost work should have written memory that a task reads, or null.
   static std::shared_ptr<Fault> upstream_of(const Task& task);
 
+  static bool any_is_pending();
+
   /// Throws a pending fault of the device, even if its stream is gone.
   static void report_pending(int device);
 

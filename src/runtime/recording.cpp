@@ -22,49 +22,6 @@ std::atomic<uint32_t> next_recording_id = 1;
 /// Its lock guards the tasks of all groups.
 struct Groups {};
 
-class ReplayableTask final : public Task {
- public:
-  explicit ReplayableTask(std::shared_ptr<const Task> task)
-      : task_(std::move(task)), checked_at_(blocks_removed()) {
-    for (const Region& region : task_->regions()) {
-      const Extent extent = extent_of(region);
-      const Range range{extent.bytes().data(), extent.size(), region.name};
-      if (find_run(range.first, range.bytes)) ranges_.push_back(range);
-    }
-  }
-
-  const Task& wrapped() const { return *task_; }
-
-  std::string_view name() const override { return task_->name(); }
-  std::vector<Region> regions() const override { return task_->regions(); }
-  void for_each_write(FunctionRef<void(Extent)> visit) const override {
-    task_->for_each_write(visit);
-  }
-  bool guesses_regions() const override { return task_->guesses_regions(); }
-  bool is_pure() const override { return task_->is_pure(); }
-  bool runs_after_fault() const override { return task_->runs_after_fault(); }
-
-  void run() const override {
-    // A free after this check keeps its pages until the replay is over.
-    if (const uint64_t now = blocks_removed(); now != checked_at_) {
-      for (const Range& range : ranges_) check_device_range(range.first, range.bytes, range.name);
-      checked_at_ = now;
-    }
-    task_->run();
-  }
-
- private:
-  struct Range {
-    const void* first;
-    uint64_t bytes;
-    std::string_view name;
-  };
-
-  std::shared_ptr<const Task> task_;
-  std::vector<Range> ranges_;
-  mutable std::atomic<uint64_t> checked_at_;
-};
-
 using Piece = Recording::Piece;
 
 /// Whether a piece begins with a wait that would block.
@@ -96,8 +53,7 @@ class Replay {
     if (!follows_postponed(piece)) {
       if (!must_wait(piece)) {
         // The group is looked at only now, since an earlier task may have waited for its update.
-        const auto tasks = piece.group->tasks();
-        for (const auto& task : *tasks) Stream::running()->execute(*task);
+        piece.group->run();
         return;
       }
       waiting_.push_back(&piece);
@@ -128,15 +84,6 @@ void announce(const Recording& recording, const Point& point) {
 
 }  // namespace
 
-std::shared_ptr<const Task> replayable(std::shared_ptr<const Task> task) {
-  return std::make_shared<ReplayableTask>(std::move(task));
-}
-
-const ValueWait* as_value_wait(const Task& task) {
-  const auto* wrapper = dynamic_cast<const ReplayableTask*>(&task);
-  return dynamic_cast<const ValueWait*>(wrapper ? &wrapper->wrapped() : &task);
-}
-
 std::shared_ptr<const Tasks> TaskGroup::tasks() const {
   const Locked<Groups> lock;
   return tasks_;
@@ -144,8 +91,19 @@ std::shared_ptr<const Tasks> TaskGroup::tasks() const {
 
 void TaskGroup::set_tasks(Tasks tasks) {
   auto other = std::make_shared<const Tasks>(std::move(tasks));
+  std::shared_ptr<Script> outdated;
   const Locked<Groups> lock;
   tasks_.swap(other);
+  script_.swap(outdated);
+}
+
+void TaskGroup::run() {
+  const auto script = [&] {
+    const Locked<Groups> lock;
+    if (!script_) script_ = std::make_shared<Script>(tasks_);
+    return script_;
+  }();
+  script->run(*Stream::running());
 }
 
 Recording::Recording(int device) : id(next_recording_id++), device(device), slot(device) {}

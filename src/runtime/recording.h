@@ -6,25 +6,17 @@
 #include <memory>
 #include <vector>
 
+#include "runtime/replayable.h"
 #include "runtime/stream_slot.h"
 #include "runtime/task.h"
 
 namespace uncanny::runtime {
 
+class Script;
 class Stream;
-class ValueWait;
-
-using Tasks = std::vector<std::shared_ptr<const Task>>;
 
 /// By stream, a number of captured tasks.
 using TaskCounts = std::map<int, uint64_t>;
-
-/// Wraps a task that will outlive the checks made when it was submitted. If any memory that it
-/// touches has been freed by the time of a run, that run fails.
-std::shared_ptr<const Task> replayable(std::shared_ptr<const Task> task);
-
-/// The task as a ValueWait, whether or not `replayable` has wrapped it. Null if it is none.
-const ValueWait* as_value_wait(const Task& task);
 
 /// Consecutive captured tasks. They can be exchanged for others, even while a replay is under way.
 class TaskGroup {
@@ -34,8 +26,12 @@ class TaskGroup {
   std::shared_ptr<const Tasks> tasks() const;
   void set_tasks(Tasks tasks);
 
+  /// Runs the tasks on the calling stream's worker.
+  void run();
+
  private:
   std::shared_ptr<const Tasks> tasks_;
+  std::shared_ptr<Script> script_;  ///< Made at their first run.
 };
 
 /// The tasks of all the captured streams, in the order of their submission. That order respects

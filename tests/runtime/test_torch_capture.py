@@ -38,6 +38,41 @@ def test_a_replay_sees_new_inputs_and_weights_and_matches_eager_exactly():
         assert torch.equal(result.cpu(), model().cpu())
 
 
+def test_a_weight_that_a_graph_changes_between_two_products_is_read_anew():
+    x, weight = torch.randn(64, 256).npu(), torch.randn(256, 256).npu()
+
+    def products():
+        before = [x @ weight.T for _ in range(4)]  # By now it is cached.
+        weight.neg_()
+        return before[-1] + x @ weight.T
+
+    graph = torch.npu.NPUGraph()
+    with torch.npu.graph(graph):
+        sums = products()
+    for _ in range(3):
+        graph.replay()
+        assert sums.abs().max().item() < 1e-3
+
+
+def test_a_fault_amid_a_replay_names_its_operator_and_stops_the_rest():
+    body = """
+    import pytest
+    steps, index = torch.zeros(2).npu(), torch.tensor([1]).npu()
+    graph = torch.npu.NPUGraph()
+    with torch.npu.graph(graph):
+        steps[0].add_(1), steps.index_select(0, index), steps[1].add_(1)
+    graph.replay()
+    index.fill_(7)
+    graph.replay()
+    with pytest.raises(RuntimeError, match="(?s)507035.*aclnnIndexSelect"):
+        torch.npu.synchronize()
+    index.fill_(0)
+    graph.replay()
+    assert steps.tolist() == [3, 2]
+    """
+    run_torch(body)
+
+
 def test_nothing_runs_during_a_capture():
     counter = torch.zeros(1).npu()
     graph, _ = capture(lambda: counter.add_(1))

@@ -29,6 +29,11 @@ class OperatorTask final : public PlanTask {
     PlanTask::run();
   }
 
+  bool can_link() const override {
+    const auto fits = [](const Binding& binding) { return binding.overrun.empty(); };
+    return PlanTask::can_link() && std::ranges::all_of(bindings_, fits);
+  }
+
  private:
   void report_shape(int argument, const Dims& shape) const override {
     const std::scoped_lock lock(handle_mutex());

@@ -199,49 +199,57 @@ bool Plan::is_safe(const Shortcut& shortcut, std::span<void* const> addresses) c
   });
 }
 
-void Plan::run(std::span<void* const> addresses, ShapeSink report_shape, void* arena) const {
-  const ScratchBlock own_arena(arena == nullptr ? arena_bytes_ : 0);
-  if (arena == nullptr) arena = own_arena.data();
-
-  const Scratch<std::byte*> slot_addresses(std::ssize(slots_));
-  for (int64_t i = 0; i < std::ssize(slots_); ++i) {
-    const Slot& slot = slots_[i];
-    if (slot.argument >= 0) {
-      slot_addresses[i] = static_cast<std::byte*>(addresses[slot.argument]);
-    } else {
-      slot_addresses[i] =
-          slot.constant ? slot.constant.get() : static_cast<std::byte*>(arena) + slot.arena_offset;
-    }
-  }
-
-  // A shortcut that aliasing rules out needs memory of its own after all.
-  const Scratch<int64_t> detours(std::ssize(shortcuts_));
-  int64_t detour_bytes = 0;
+int64_t Plan::find_detours(std::span<void* const> addresses, int64_t* detours) const {
+  int64_t bytes = 0;
   const std::vector<bool> is_aliased = std::ranges::any_of(shortcuts_, &Shortcut::all_are_rivals)
                                            ? find_aliased(arguments_, addresses)
                                            : std::vector<bool>();
   for (int64_t i = 0; i < std::ssize(shortcuts_); ++i) {
     const bool meets_any = shortcuts_[i].all_are_rivals && is_aliased[shortcuts_[i].target];
-    detours[i] = !meets_any && is_safe(shortcuts_[i], addresses) ? -1 : detour_bytes;
-    if (detours[i] >= 0)
-      detour_bytes += round_up(slots_[shortcuts_[i].slot].bytes, kArenaAlignment);
+    detours[i] = !meets_any && is_safe(shortcuts_[i], addresses) ? -1 : bytes;
+    if (detours[i] >= 0) bytes += round_up(slots_[shortcuts_[i].slot].bytes, kArenaAlignment);
   }
-  const Scratch<std::byte> detour_memory(detour_bytes);
+  return bytes;
+}
+
+void Plan::place_slots(std::span<void* const> addresses, const int64_t* detours, std::byte* arena,
+                       std::byte* detour_memory, std::byte** slot_addresses) const {
+  for (int64_t i = 0; i < std::ssize(slots_); ++i) {
+    const Slot& slot = slots_[i];
+    if (slot.argument >= 0) {
+      slot_addresses[i] = static_cast<std::byte*>(addresses[slot.argument]);
+    } else {
+      slot_addresses[i] = slot.constant ? slot.constant.get() : arena + slot.arena_offset;
+    }
+  }
   for (int64_t i = 0; i < std::ssize(shortcuts_); ++i) {
     const Shortcut& shortcut = shortcuts_[i];
     slot_addresses[shortcut.slot] =
         detours[i] >= 0
-            ? detour_memory.data() + detours[i]
+            ? detour_memory + detours[i]
             : static_cast<std::byte*>(addresses[shortcut.target]) + shortcut.target_offset;
   }
+}
+
+void Plan::run(std::span<void* const> addresses, ShapeSink report_shape, void* arena) const {
+  const ScratchBlock own_arena(arena == nullptr ? arena_bytes_ : 0);
+  if (arena == nullptr) arena = own_arena.data();
+  const Scratch<std::byte*> slot_addresses(std::ssize(slots_));
+  const Scratch<int64_t> detours(std::ssize(shortcuts_));
+  const Scratch<std::byte> detour_memory(find_detours(addresses, detours.data()));
+  place_slots(addresses, detours.data(), static_cast<std::byte*>(arena), detour_memory.data(),
+              slot_addresses.data());
 
   const PlanRun run{*this, slot_addresses.data(), report_shape};
   for (const Step& step : steps_) {
-    if (step.copies_slot >= 0 && detours[slots_[step.copies_slot].shortcut] < 0) continue;
-    runtime::interruption_point();
-    const kernels::Adjustments::Scope sizes(step.adjustments);
-    step.run(step.closure.get(), Frame(step, run));
+    if (is_needed(step, detours.data())) run_step(step, run);
   }
+}
+
+void run_step(const Step& step, const PlanRun& run) {
+  runtime::interruption_point();
+  const kernels::Adjustments::Scope sizes(step.adjustments);
+  step.run(step.closure.get(), Frame(step, run));
 }
 
 bool may_overlap(const void* a, const Extent& a_extent, const void* b, const Extent& b_extent) {

@@ -99,6 +99,7 @@ class Plan {
 
  private:
   friend class Frame;
+  friend class LinkedPlans;
 
   struct Slot {
     int argument = -1;
@@ -127,6 +128,15 @@ class Plan {
   void lay_out_arena();
   bool is_safe(const Shortcut& shortcut, std::span<void* const> addresses) const;
 
+  /// A shortcut that aliasing rules out needs memory of its own after all. Gives each its offset
+  /// there, or -1, and returns the size of that memory.
+  int64_t find_detours(std::span<void* const> addresses, int64_t* detours) const;
+  void place_slots(std::span<void* const> addresses, const int64_t* detours, std::byte* arena,
+                   std::byte* detour_memory, std::byte** slot_addresses) const;
+  bool is_needed(const Step& step, const int64_t* detours) const {
+    return step.copies_slot < 0 || detours[slots_[step.copies_slot].shortcut] >= 0;
+  }
+
   std::vector<Slot> slots_;
   std::vector<Argument> arguments_;
   std::vector<Step> steps_;
@@ -141,6 +151,8 @@ struct PlanRun {
   std::byte* const* addresses;  ///< By slot.
   ShapeSink report_shape;
 };
+
+void run_step(const Step& step, const PlanRun& run);
 
 /// Whether two views, given by their elements at position zero, may share bytes.
 bool may_overlap(const void* a, const Extent& a_extent, const void* b, const Extent& b_extent);

@@ -1,5 +1,6 @@
 #include "ops/core/plan_task.h"
 
+#include "ops/core/linked_plans.h"
 #include "ops/core/overflow.h"
 
 namespace uncanny::ops {
@@ -37,21 +38,26 @@ void PlanTask::for_each_write(FunctionRef<void(runtime::Extent)> visit) const {
   }
 }
 
-void PlanTask::run() const {
+const Plan::Argument* PlanTask::null_argument() const {
   for (size_t i = 0; i < addresses_.size(); ++i) {
-    const Plan::Argument& argument = plan_->arguments()[i];
-    if (addresses_[i] == nullptr && is_used(argument)) {
-      fault("{} was launched with a null device address", argument.name);
-    }
+    if (addresses_[i] == nullptr && is_used(plan_->arguments()[i])) return &plan_->arguments()[i];
   }
-  try {
+  return nullptr;
+}
+
+void PlanTask::run() const {
+  if (const auto* argument = null_argument())
+    fault("{} was launched with a null device address", argument->name);
+  with_errors_as_faults([&] {
     run_watching_results(name_, *plan_, addresses_,
                          [&](int argument, const Dims& shape) { report_shape(argument, shape); });
-  } catch (const Error& error) {
-    // The call that could have refused has long returned.
-    if (error.code() == Error::kInvalidArgument) fault("{}", error.what());
-    throw;
-  }
+  });
+}
+
+bool PlanTask::can_link() const { return null_argument() == nullptr && !plan_->formats.watches(); }
+
+std::unique_ptr<runtime::LinkedTasks> PlanTask::link(std::span<const Linkable* const> tasks) const {
+  return std::make_unique<LinkedPlans>(tasks);
 }
 
 void check_address(const Plan::Argument& argument, const void* first) {
