@@ -116,13 +116,17 @@ void save_at_exit() {
   usage->save();
 }
 
+/// A call may fail because nothing has been initialised, so this cannot wait for that.
+[[gnu::constructor]] void start_recording_errors() {
+  listen_to_errors([](std::string_view message) {
+    write_to_journal({Notice::Kind::Error, "", "", std::string(message)}, "");
+  });
+}
+
 }  // namespace
 
 void start_recording_usage() {
   Observers::add(*new UsageRecorder);
-  listen_to_errors([](std::string_view message) {
-    write_to_journal({Notice::Kind::Error, "", "", std::string(message)}, "");
-  });
   std::atexit(save_at_exit);
   recording = true;
 }

@@ -42,12 +42,14 @@ const std::string& journal_folder() {
 
 void write_to_journal(const Notice& notice, std::string_view line) {
   if (journal_folder().empty()) return;
+  // An error has no name, and may itself be about the file of waivers.
+  const bool is_waivable = !notice.name.empty();
   const nlohmann::json entry{{"kind", name_of(notice.kind)},
                              {"subject", notice.subject},
                              {"message", notice.message},
                              {"line", line},
                              {"waiver", waiver_for(notice.name, notice.subject)},
-                             {"waived", is_waived(notice.name, notice.subject)}};
+                             {"waived", is_waivable && is_waived(notice.name, notice.subject)}};
   const std::string text =
       entry.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
   // All of a job's processes share the file, so an entry is one write.

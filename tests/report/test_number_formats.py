@@ -40,6 +40,8 @@ assert x.float().exp()[0].item() == pytest.approx(162754.79)
 @pytest.mark.parametrize("chip", ["910A", "310P3", pytest.param("310B", marks=pytest.mark.slow)])
 def test_an_older_chip_saturates_and_rounds_the_inputs_of_products(chip):
     body = """
+if "310B" in torch.npu.get_device_name():
+    ask_for(1)  # torch_npu asks this chip to keep float32, which it refuses.
 assert large_product() == 65504
 assert 10 < product_bits() < 13 and 10 < convolution_bits() < 13
 a, b = torch.randn(2, 32, 32)

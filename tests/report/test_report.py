@@ -121,6 +121,12 @@ def test_a_waived_finding_is_listed_and_does_not_fail():
     assert "Waived: leak" in screen
 
 
+def test_a_malformed_waiver_is_named():
+    Path("uncanny-waivers.txt").write_text("types Expm1\n")
+    screen, _ = report(f"{C_INTERFACE}sys.exit(acl.aclInit(None) > 0)", status=3)
+    assert "line 1 of" in screen
+
+
 class Tags(HTMLParser):
     def __init__(self, page):
         super().__init__()
