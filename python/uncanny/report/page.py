@@ -78,7 +78,8 @@ def _timeline(parent: Element, memory: Memory) -> None:
     if shows_limit:
         y = height_of(memory.usable)
         _add(chart, "line", kind="limit", x1=LEFT, x2=WIDTH, y1=y, y2=y)
-        _add(chart, "text", f"Usable: {wording.size(memory.usable)}", x=LEFT + 200, y=y - 5)
+        _add(chart, "line", kind="limit", x1=LEFT + 200, x2=LEFT + 223, y1=9, y2=9)
+        _add(chart, "text", f"Usable: {wording.size(memory.usable)}", x=LEFT + 228, y=13)
     _add(chart, "text", "Start", x=LEFT, y=HEIGHT - 6)
     end = f"After {memory.launches:,} operators and copies"
     _add(chart, "text", end, x=WIDTH, y=HEIGHT - 6, text_anchor="end")
