@@ -27,7 +27,7 @@ std::optional<std::string> find_file() {
   std::error_code ignored;
   for (auto folder = std::filesystem::current_path(ignored); !folder.empty();
        folder = folder.parent_path()) {
-    const auto path = folder / "uncanny-waivers.txt";
+    auto path = folder / "uncanny-waivers.txt";
     if (exists(path, ignored)) return path;
     if (exists(folder / ".git", ignored) || folder == folder.root_path()) break;
   }
