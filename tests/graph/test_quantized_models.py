@@ -106,6 +106,41 @@ def test_a_bound_before_the_quantiser_joins_the_convolution(bound):
     )
 
 
+@pytest.mark.parametrize("seed", range(24))
+def test_a_residual_connection_joins_the_convolution_and_is_exact(seed):
+    """With scales that are powers of two, nothing is rounded but by the quantisers."""
+    random = np.random.default_rng(seed)
+    channels, side, size = (
+        random.choice([8, 20, 67]),
+        random.choice([1, 3, 5]),
+        random.choice([6, 23]),
+    )
+    groups = channels if seed % 2 else 1
+    byte = random.choice(["int8", "uint8"])
+
+    def zero_point(dtype=byte):
+        return np.array(random.integers(-20, 20) + 128 * (dtype == "uint8"), dtype)
+
+    shape, pad = f"[2, {channels}, {size}, 9]", side // 2
+    save(
+        f"""net (float{shape} x) => (float{shape} y) {{
+            levels = QuantizeLinear(x, s, z)  real = DequantizeLinear(levels, s, z)
+            filters = DequantizeLinear(w, t, zw)
+            sums = Conv<group = {groups}, pads = [{pad}, {pad}, {pad}, {pad}]>(real, filters)
+            steps = QuantizeLinear(sums, u, zu)  branch = DequantizeLinear(steps, u, zu)
+            total = Add(real, branch)  last = {random.choice(["Relu", "Identity"])}(total)
+            result = QuantizeLinear(last, v, zv)  y = DequantizeLinear(result, v, zv)
+        }}""",
+        w=(normal(channels, channels // groups, side, side) * 20).astype("int8"),
+        zw=np.int8(seed % 3),
+        z=zero_point(),
+        zu=zero_point(),
+        zv=zero_point(byte if seed % 8 else "int8"),
+        **{name: np.float32(2.0**power) for name, power in zip("stuv", (-5, -7, -4, -4))},
+    )
+    assert "QuantConvAddFusionPass" in check({"x": normal(2, channels, size, 9)}, FP32, tolerance=0)
+
+
 def test_the_operator_form_and_dynamic_quantisation():
     feed = save_classifier()
     quantization.quantize_dynamic("real.onnx", "model.onnx", weight_type=QuantType.QUInt8)

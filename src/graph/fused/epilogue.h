@@ -15,6 +15,9 @@ constexpr int kResidual = 3;
 /// The position of y_scale in a QuantizedConvolution. y_zero_point follows it.
 constexpr int kOutputScale = 7;
 
+/// That of its addend. The scales and zero points of the addend and of the sum follow.
+constexpr int kQuantizedAddend = 9;
+
 constexpr std::string_view kActivationAttribute = "activation";
 /// Its choices.
 constexpr const char* kActivations =

@@ -152,9 +152,53 @@ bool fuse_requantisation(Rewriter& r, Node& root) {
   return r.replace(root, std::move(fused), {producer});
 }
 
+/// A DequantizeLinear to float32 that makes this value, with one scale for all of it.
+const Node* dequantiser(const Rewriter& r, ValueId value) {
+  const Node* node = r.inner(value, "OnnxDequantizeLinear");
+  return node && quantises_whole_tensor(r.graph, *node) ? node : nullptr;
+}
+
+/// Whether a DequantizeLinear has the scale and zero point that a convolution quantises with.
+bool undoes(const Rewriter& r, const Node& dequantiser, const Node& convolution) {
+  const auto same = [&](int i) {
+    const ValueId mine = dequantiser.input(1 + i);
+    const ValueId its = convolution.input(kOutputScale + i);
+    const Array* a = r.graph.constant(mine);
+    const Array* b = r.graph.constant(its);
+    return mine == its || (a && b && a->dtype == b->dtype && a->item().is(b->item().real()));
+  };
+  return same(0) && same(1);
+}
+
+/// Quantise(Relu?(Dequantise(convolution) + Dequantise(addend))).
+bool fuse_quantized_addition(Rewriter& r, Node& root) {
+  if (root.type != "OnnxQuantizeLinear" || !quantises_whole_tensor(r.graph, root)) return false;
+  const Node* relu = r.inner(root.input(0), "Relu");
+  const Node* sum = r.inner((relu ? relu : &root)->input(0), "Add");
+  return sum && either_order(*sum, [&](ValueId output, ValueId addend) {
+           const Node* own = dequantiser(r, output);
+           const Node* other = dequantiser(r, addend);
+           const Node* conv = own ? r.inner(own->input(0), "QuantizedConvolution") : nullptr;
+           if (!conv || !other || conv->input(kQuantizedAddend) != kAbsent ||
+               !undoes(r, *own, *conv)) {
+             return false;
+           }
+           Node fused = extended(*conv);
+           for (int i = 0; i < 3; ++i) fused.set_input(kQuantizedAddend + i, other->input(i));
+           for (int i = 1; i < 3; ++i) fused.set_input(kQuantizedAddend + 2 + i, root.input(i));
+           Nodes absorbed{conv, own, other, sum};
+           if (relu) {
+             fused.attributes.set_integer("rectifies_sum", 1);
+             absorbed.push_back(relu);
+           }
+           return r.replace(root, std::move(fused), absorbed);
+         });
+}
+
 constexpr FusionPass kPasses[] = {
     {"QuantConvActivationFusionPass", fuse_quantized_bound},
     {"QuantConvRequantFusionPass", fuse_requantisation},
+    {"QuantConvAddFusionPass", fuse_quantized_addition},
     {"ConvBatchnormFusionPass", fuse_batch_norm},
     {"ConvScaleBiasFusionPass", fuse_channel_constant},
     {"ConvAddFusionPass",

@@ -19,13 +19,15 @@ namespace {
 class Depthwise {
  public:
   Depthwise(const Convolution& shape, const void* input, const void* weights,
-            const Destination& output, const Expansion* expansion, const Projection* projection)
+            const Destination& output, const Expansion* expansion, const Projection* projection,
+            const DepthwiseEnds* ends = nullptr)
       : shape_(shape),
         input_(input),
-        weights_{weights, shape.dtype, 1, shape.taps()},
+        weights_{weights, ends != nullptr ? DType::Float32 : shape.dtype, 1, shape.taps()},
         output_(output),
         expansion_(expansion),
         projection_(projection),
+        ends_(ends),
         threaded_(worth_threads(8 * shape.multiply_adds())),
         ring_rows_(shape.axes[1].span(1)),
         rows_(shape.axes[1].output),
@@ -96,7 +98,7 @@ class Depthwise {
     const Scratch<float> line(projection_ != nullptr ? box.columns * count : 0);
     Destination output = output_;
     if (projection_ != nullptr) output.data = line.data();
-    const bool in_output = output.holds_sums() && count % vector_lanes() == 0;
+    const bool in_output = ends_ == nullptr && output.holds_sums() && count % vector_lanes() == 0;
     const Scratch<float> spare(in_output ? 0 : box.columns * slice.stride);
     const Scratch<int64_t> offsets(shape_.taps());
     DepthwiseRow work{.pixels = box.columns,
@@ -125,17 +127,22 @@ class Depthwise {
       const int64_t place = shape_.output_offset(box.first_image, y, box.x);
       const int64_t offset = projection_ != nullptr ? 0 : place + first_channel;
       work.sums = in_output ? static_cast<float*>(output.data) + offset : spare.data();
-      sum_and_finish({.sums = work.sums,
-                      .sums_stride = work.sums_stride,
-                      .rows = box.columns,
-                      .columns = count,
-                      .offset = offset,
-                      .stride = shape_.pixel_stride(),
-                      .first_column_bias = first_channel},
-                     output, [&](const TileEpilogue* epilogue) {
-                       work.epilogue = epilogue != nullptr ? *epilogue : TileEpilogue{};
-                       convolve_depthwise_row(work);
-                     });
+      const SumsBlock block{.sums = work.sums,
+                            .sums_stride = work.sums_stride,
+                            .rows = box.columns,
+                            .columns = count,
+                            .offset = offset,
+                            .stride = shape_.pixel_stride(),
+                            .first_column_bias = first_channel};
+      if (ends_ != nullptr) {
+        convolve_depthwise_row(work);
+        ends_->deliver(block);
+        continue;
+      }
+      sum_and_finish(block, output, [&](const TileEpilogue* epilogue) {
+        work.epilogue = epilogue != nullptr ? *epilogue : TileEpilogue{};
+        convolve_depthwise_row(work);
+      });
       if (projection_ != nullptr) project(output, box.columns, place / shape_.pixel_stride());
     }
   }
@@ -153,6 +160,11 @@ class Depthwise {
 
   void make_row(const PaddedRow& row, int64_t image, int64_t y, const Slice& slice,
                 float* target) const {
+    if (ends_ != nullptr) {
+      return row.write(y, target, [&](int64_t x, int64_t count, float* inside) {
+        ends_->read({image, y, x, count, slice.first, slice.count, inside, slice.stride});
+      });
+    }
     const Matrix pixels = shape_.pixels_of(input_, image);
     if (expansion_ == nullptr) return row.copy(y, target, pixels.from(0, slice.first), slice.count);
     row.write(y, target, [&](int64_t x, int64_t count, float* inside) {
@@ -181,6 +193,7 @@ class Depthwise {
   const Destination& output_;
   const Expansion* expansion_;
   const Projection* projection_;
+  const DepthwiseEnds* ends_;
   bool threaded_;
   int64_t ring_rows_;
   int64_t rows_;  ///< Of a task, as are the next two.
@@ -208,6 +221,10 @@ void convolve_depthwise(const Convolution& shape, const void* input, const void*
                         const Destination& output, const Expansion* expansion,
                         const Projection* projection) {
   Depthwise(shape, input, weights, output, expansion, projection).run();
+}
+
+void convolve_depthwise(const Convolution& shape, const float* weights, const DepthwiseEnds& ends) {
+  Depthwise(shape, nullptr, weights, {}, nullptr, nullptr, &ends).run();
 }
 
 }  // namespace uncanny::kernels

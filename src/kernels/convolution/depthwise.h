@@ -3,7 +3,9 @@
 
 #include <cstdint>
 
+#include "base/function_ref.h"
 #include "kernels/convolution/convolution.h"
+#include "kernels/matmul/finish.h"
 #include "kernels/matmul/packed_product.h"
 
 namespace uncanny::kernels {
@@ -33,5 +35,26 @@ bool gains_from_projection(const Convolution& shape);
 void convolve_depthwise(const Convolution& shape, const void* input, const void* weights,
                         const Destination& output, const Expansion* expansion = nullptr,
                         const Projection* projection = nullptr);
+
+/// Some channels of a run of the input's pixels, and where they go. Each pixel may be written up to
+/// a whole number of vectors.
+struct PixelRun {
+  int64_t image;
+  int64_t y;
+  int64_t x;
+  int64_t pixels;
+  int64_t first_channel;
+  int64_t channels;
+  float* target;
+  int64_t stride;
+};
+
+/// For tensors of other types than the floating ones.
+struct DepthwiseEnds {
+  FunctionRef<void(const PixelRun&)> read;
+  FunctionRef<void(const SumsBlock&)> deliver;
+};
+
+void convolve_depthwise(const Convolution& shape, const float* weights, const DepthwiseEnds& ends);
 
 }  // namespace uncanny::kernels

@@ -10,6 +10,7 @@ namespace uncanny::kernels {
 /// Sums of products of bytes as the tile has them, from which the zero points have yet to be taken.
 struct IntegerBlock {
   const Word* sums = nullptr;
+  bool has_float_sums = false;  ///< Whole numbers in floats, which have no zero points in them.
   int64_t sums_stride = 0;
   int64_t rows = 0;
   int64_t columns = 0;

@@ -123,13 +123,14 @@ class Tasks {
   void fill(const Box& box, int64_t group, Word* window) const {
     const auto& [depth, height, width] = shape_.axes;
     const int64_t words = width.span(box.columns) * layout_.pixel_words;
-    const Scratch<Word> stored(is_bfloat16_ ? 0 : words + kMostLanes);
+    const bool is_staged = pixel_ != layout_.pixel_words || flip_ != 0;
+    const Scratch<Word> stored(is_staged ? words + kMostLanes : 0);
     for (int64_t image = 0; image < box.images; ++image) {
       for (int64_t i = 0; i < height.span(box.rows); ++i) {
         Word* target = window + image * image_ + i * row_;
         copy_row(box, box.first_image + image, box.y * height.stride - height.padding + i, group,
-                 reinterpret_cast<char*>(is_bfloat16_ ? target : stored.data()));
-        if (!is_bfloat16_) stage_bytes(stored.data(), words, flip_, target);
+                 reinterpret_cast<char*>(is_staged ? stored.data() : target));
+        if (is_staged) stage_bytes(stored.data(), words, flip_, target);
       }
     }
   }

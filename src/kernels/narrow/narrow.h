@@ -33,6 +33,17 @@ int64_t packed_narrow_size(const Convolution& shape);
 
 void pack_narrow_filters(const Convolution& shape, const NarrowFilters& filters, Word* packed);
 
+/// A residual connection after an 8-bit result. The two stand for real numbers, whose sum is
+/// quantised to the same type again.
+struct IntegerAddition {
+  const void* addend = nullptr;  ///< Laid out as the result, and of its type. Null for none.
+  float addend_step = 1;
+  int32_t addend_zero_point = 0;
+  bool rectifies = false;  ///< Whether a ReLU follows the sum.
+  float step = 1;
+  int32_t zero_point = 0;
+};
+
 /// What becomes of exact sums. Arrays have a value for each filter, and may be null.
 struct IntegerResult {
   void* data = nullptr;
@@ -47,6 +58,7 @@ struct IntegerResult {
   // For an 8-bit result: round(real / step) + zero_point, saturated.
   float step = 1;
   int32_t zero_point = 0;
+  IntegerAddition addition;
 };
 
 /// What is taken from each stored integer before it is multiplied.
@@ -59,6 +71,15 @@ struct ZeroPoints {
 /// Sums wrap around at 32 bits.
 void convolve_integers(const Convolution& shape, const void* input, const Word* packed,
                        const ZeroPoints& zero_points, const IntegerResult& result);
+
+/// Floats hold a sum of this many products of bytes exactly.
+inline constexpr int64_t kMostByteProductsInFloats = (1 << 24) / (255 * 255);
+
+bool suits_depthwise_integers(const Convolution& shape);
+
+/// `weights` are [channel, tap], less their zero points.
+void convolve_depthwise_integers(const Convolution& shape, const void* input, int32_t zero_point,
+                                 const float* weights, const IntegerResult& result);
 
 /// The result has a row for each pixel.
 void convolve_bfloat16(const Convolution& shape, const void* input, const Word* packed,

@@ -38,7 +38,7 @@ Tensor listed(const Tensor& values, int64_t count, DType dtype) {
 class Parameters {
  public:
   Parameters(const Integers& left, const Integers& right, const IntegerEpilogue& given,
-             int64_t filters)
+             int64_t filters, const QuantizedAddition& addition = {})
       : input_zero_(listed(left.zero_point, 1, DType::Int32)),
         filter_zeros_(listed(right.zero_point, filters, DType::Int32)),
         filter_type_(right.values.dtype),
@@ -48,7 +48,13 @@ class Parameters {
                   listed(given.shift, filters, DType::Float32),
                   given.activation,
                   listed(given.step, 1, DType::Float32),
-                  listed(given.zero_point, 1, DType::Int32)} {}
+                  listed(given.zero_point, 1, DType::Int32)},
+        addition_{{addition.addend.values, listed(addition.addend.zero_point, 1, DType::Int32)},
+                  listed(addition.addend_step, 1, DType::Float32),
+                  addition.rectifies,
+                  addition.dtype,
+                  listed(addition.step, 1, DType::Float32),
+                  listed(addition.zero_point, 1, DType::Int32)} {}
 
   Tensors with(const Tensor& left, const Tensor& right) const {
     return {left,
@@ -59,26 +65,27 @@ class Parameters {
             epilogue_.scale,
             epilogue_.shift,
             epilogue_.step,
-            epilogue_.zero_point};
+            epilogue_.zero_point,
+            addition_.addend.values,
+            addition_.addend.zero_point,
+            addition_.addend_step,
+            addition_.step,
+            addition_.zero_point};
+  }
+
+  void convolve_depthwise(const Frame& frame, const kernels::Convolution& shape, const void* input,
+                          const float* weights, void* output) const {
+    kernels::convolve_depthwise_integers(shape, input, one(frame, input_zero_, 0), weights,
+                                         result_at(frame, output));
   }
 
   /// Packs the filters unless `cached` has them, and convolves.
   void convolve(const Frame& frame, const kernels::Convolution& shape, const void* input,
                 const kernels::NarrowFilters& filters, const CachedWeights& cached,
                 void* output) const {
-    const auto one = [&]<class T>(const Tensor& value, T otherwise) {
-      return value.defined() ? *frame.in<T>(value) : otherwise;
-    };
-    const kernels::ZeroPoints zeros{one(input_zero_, 0), frame.in<int32_t>(filter_zeros_),
+    const kernels::ZeroPoints zeros{one(frame, input_zero_, 0), frame.in<int32_t>(filter_zeros_),
                                     filter_type_};
-    const kernels::IntegerResult result{output,
-                                        epilogue_.dtype,
-                                        frame.in<int32_t>(epilogue_.bias),
-                                        frame.in<float>(epilogue_.scale),
-                                        frame.in<float>(epilogue_.shift),
-                                        epilogue_.activation,
-                                        one(epilogue_.step, 1.0F),
-                                        one(epilogue_.zero_point, 0)};
+    const kernels::IntegerResult result = result_at(frame, output);
     const auto pack = [&](float* copy) {
       kernels::pack_narrow_filters(shape, filters, reinterpret_cast<kernels::Word*>(copy));
     };
@@ -89,17 +96,36 @@ class Parameters {
   }
 
  private:
+  template <class T>
+  static T one(const Frame& frame, const Tensor& value, T otherwise) {
+    return value.defined() ? *frame.in<T>(value) : otherwise;
+  }
+
+  kernels::IntegerResult result_at(const Frame& frame, void* output) const {
+    return {output,
+            epilogue_.dtype,
+            frame.in<int32_t>(epilogue_.bias),
+            frame.in<float>(epilogue_.scale),
+            frame.in<float>(epilogue_.shift),
+            epilogue_.activation,
+            one(frame, epilogue_.step, 1.0F),
+            one(frame, epilogue_.zero_point, 0),
+            {frame.in(addition_.addend.values), one(frame, addition_.addend_step, 1.0F),
+             one(frame, addition_.addend.zero_point, 0), addition_.rectifies,
+             one(frame, addition_.step, 1.0F), one(frame, addition_.zero_point, 0)}};
+  }
+
   Tensor input_zero_;
   Tensor filter_zeros_;
   DType filter_type_;
   IntegerEpilogue epilogue_;
+  QuantizedAddition addition_;
 };
 
 /// A floating type in which sums of `depth` products of the two are exact.
 DType exact_type(const Integers& left, const Integers& right, int64_t depth) {
-  constexpr int64_t kMostInFloats = (1 << 24) / (255 * 255);
-  const bool fits =
-      is_byte(left.values.dtype) && is_byte(right.values.dtype) && depth <= kMostInFloats;
+  const bool fits = is_byte(left.values.dtype) && is_byte(right.values.dtype) &&
+                    depth <= kernels::kMostByteProductsInFloats;
   return fits ? DType::Float32 : DType::Float64;
 }
 
@@ -111,6 +137,26 @@ Tensor centred(const Integers& x, int64_t axis, DType dtype) {
                         : zero.rank() > 1 ? zero
                                           : along(zero, axis, values.rank());
   return eval_in_layout(retype(values, dtype) - shaped, dtype);
+}
+
+Tensor quantised(Expr real, const Tensor& step, const Tensor& zero_point, DType dtype) {
+  real = round(step.defined() ? real / step.reshape({}) : real);
+  if (zero_point.defined()) real = real + zero_point.reshape({});
+  return eval_in_layout(saturate(real, dtype), dtype);
+}
+
+/// The addition as a pass of its own, for an addend that the kernels cannot take.
+Tensor added(const Tensor& result, const IntegerEpilogue& epilogue,
+             const QuantizedAddition& addition) {
+  const auto real = [](const Tensor& values, const Tensor& step, const Tensor& zero_point) {
+    Expr x = cast(values, DType::Float32);
+    if (zero_point.defined()) x = x - zero_point.reshape({});
+    return step.defined() ? x * step.reshape({}) : x;
+  };
+  const Expr sum = real(result, epilogue.step, epilogue.zero_point) +
+                   real(addition.addend.values, addition.addend_step, addition.addend.zero_point);
+  return quantised(addition.rectifies ? maximum(sum, 0) : sum, addition.step, addition.zero_point,
+                   addition.dtype);
 }
 
 /// The epilogue for sums that the narrow tile did not make. Its filters run along `axis`.
@@ -128,15 +174,14 @@ Tensor finished(const Tensor& sums, int64_t axis, const IntegerEpilogue& epilogu
   if (epilogue.shift.defined()) real = real + spread(epilogue.shift);
   real = apply_epilogue({.activation = epilogue.activation}, real);
   if (!is_integer(epilogue.dtype)) return eval_in_layout(real, epilogue.dtype);
-  real = round(epilogue.step.defined() ? real / epilogue.step.reshape({}) : real);
-  if (epilogue.zero_point.defined()) real = real + epilogue.zero_point.reshape({});
-  return eval_in_layout(saturate(real, epilogue.dtype), epilogue.dtype);
+  return quantised(real, epilogue.step, epilogue.zero_point, epilogue.dtype);
 }
 
 }  // namespace
 
 Tensor integer_convolution(const Integers& input, const Integers& weight,
-                           const ConvolutionOptions& options, const IntegerEpilogue& epilogue) {
+                           const ConvolutionOptions& options, const IntegerEpilogue& epilogue,
+                           const QuantizedAddition& addition) {
   require_integer(input.values);
   require_integer(weight.values);
   const Geometry geometry = geometry_of(input.values.shape, weight.values.shape, options);
@@ -147,8 +192,18 @@ Tensor integer_convolution(const Integers& input, const Integers& weight,
     for (kernels::ConvolutionAxis& axis : shape.axes) axis = {axis.output, axis.output};
   }
 
-  if (options.transposed || !suit_tile(input, weight, epilogue) ||
-      !kernels::suits_narrow_tile(shape)) {
+  const bool is_depthwise = kernels::suits_depthwise_integers(shape);
+  const bool has_kernel = !options.transposed && suit_tile(input, weight, epilogue) &&
+                          (is_depthwise || kernels::suits_narrow_tile(shape));
+  QuantizedAddition joined = addition;
+  if (Tensor& addend = joined.addend.values; addend.defined()) {
+    if (!has_kernel || addend.shape != geometry.result || addend.dtype != epilogue.dtype ||
+        addition.dtype != epilogue.dtype || !is_byte(epilogue.dtype)) {
+      return added(integer_convolution(input, weight, options, epilogue), epilogue, addition);
+    }
+    addend = dense(as_pixels(addend));
+  }
+  if (!has_kernel) {
     const int64_t channels = options.transposed ? shape.out_channels : shape.in_channels;
     const DType dtype = exact_type(input, weight, channels * shape.taps());
     ConvolutionOptions direct = options;
@@ -161,7 +216,16 @@ Tensor integer_convolution(const Integers& input, const Integers& weight,
   if (images.strides[1] != 1) images = as_images(dense(as_pixels(images)));
   shape.dtype = images.dtype;
   shape.channels_last = strides_of(images);
-  const int64_t filters = geometry.result[1];
+  const Parameters parameters(input, weight, epilogue, geometry.result[1], joined);
+  const Tensor result = empty(in_pixel_order(geometry.result), epilogue.dtype);
+  if (is_depthwise) {
+    const Tensor taps = dense(centred(weight, 0, DType::Float32));
+    step(parameters.with(images, taps), {result}, [=](const Frame& frame) {
+      parameters.convolve_depthwise(frame, shape, frame.in(images), frame.in<float>(taps),
+                                    frame.out(result));
+    });
+    return as_images(result);
+  }
   // The cache must tell apart the same weights in other groups.
   const Tensor weights =
       weight.values.reshape({shape.groups, shape.out_channels, shape.in_channels, shape.taps()});
@@ -169,8 +233,6 @@ Tensor integer_convolution(const Integers& input, const Integers& weight,
   const Tensor stored = dense(weights);
   const CachedWeights cached(stored, CachedWeights::Use::Integers,
                              kernels::packed_narrow_size(shape));
-  const Parameters parameters(input, weight, epilogue, filters);
-  const Tensor result = empty(in_pixel_order(geometry.result), epilogue.dtype);
   step(parameters.with(images, stored), {result}, [=](const Frame& frame) {
     parameters.convolve(frame, shape, frame.in(images),
                         {frame.in(stored), stored.dtype, strides[1], strides[2], strides[3]},

@@ -12,6 +12,17 @@ struct Integers {
   Tensor zero_point;
 };
 
+/// A residual connection after a quantised result. The two stand for real numbers, whose sum is
+/// quantised again. Steps and zero points have one value each.
+struct QuantizedAddition {
+  Integers addend;  ///< Left out if there is no addition.
+  Tensor addend_step;
+  bool rectifies = false;  ///< Whether a ReLU follows the sum.
+  DType dtype = DType::UInt8;
+  Tensor step;
+  Tensor zero_point;
+};
+
 /// What becomes of the sums. Tensors may be left out, and have one value or one for each filter or
 /// column.
 struct IntegerEpilogue {
@@ -30,7 +41,8 @@ struct IntegerEpilogue {
 
 /// The result may have channels last.
 Tensor integer_convolution(const Integers& input, const Integers& weight,
-                           const ConvolutionOptions& options, const IntegerEpilogue& epilogue = {});
+                           const ConvolutionOptions& options, const IntegerEpilogue& epilogue = {},
+                           const QuantizedAddition& addition = {});
 
 /// With the shapes of `matmul`.
 Tensor integer_matmul(const Integers& a, const Integers& b, const IntegerEpilogue& epilogue = {});

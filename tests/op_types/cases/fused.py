@@ -91,6 +91,13 @@ sums = F.conv2d(
 operands = [pixels, filters[:, :2], None, *operands[3:], 8 * step, middle]
 expected = ((sums / (8 * step)).round() + 100).clamp(0, 255).byte()
 case("QuantizedConvolution", operands, expected, group=2, **window)
+for addend in expected.flip(1), expected[:1, :, :1]:
+    total = (expected.float() - 100) * 8 + (addend.float() - 100)
+    residual = [*operands, addend, step, middle, 4 * step, middle]
+    for rectifies in False, True:
+        levels = ((total.relu() if rectifies else total) / 4).round() + 100
+        options = {"group": 2, "rectifies_sum": rectifies, **window}
+        case("QuantizedConvolution", residual, levels.clamp(0, 255).byte(), **options)
 
 operands = [pixels[..., :4], filters[:, :, 0, 0], biases[0], step, middle, steps, middles]
 expected = F.linear(real_pixels[..., :4], real_filters[:, :, 0, 0], biases[0])
