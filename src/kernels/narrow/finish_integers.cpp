@@ -1,5 +1,6 @@
 #include "kernels/narrow/finish_integers.h"
 
+#include <algorithm>
 #include <limits>
 
 #undef HWY_TARGET_INCLUDE
@@ -16,22 +17,29 @@ namespace {
 // Sums are unsigned here, so that they wrap around.
 constexpr hn::RebindToUnsigned<FloatTag> kWords;
 constexpr hn::RebindToSigned<FloatTag> kIntegers;
+using Integers = hn::Vec<hn::RebindToSigned<FloatTag>>;
 
 template <class Tag, class T>
 HWY_INLINE void store_some(hn::Vec<Tag> values, Tag tag, T* target, int64_t lanes) {
   lanes == kLanes ? hn::StoreU(values, tag, target) : hn::StoreN(values, tag, target, lanes);
 }
 
-/// Quantises to the bytes of type T.
+/// Quantises to the bytes of type T, from steps that count from the zero point.
 template <class T>
 class Quantiser {
  public:
-  explicit Quantiser(int32_t zero_point)
-      : zero_point_(hn::Set(kIntegers, zero_point)),
-        lowest_(splat(static_cast<float>(std::numeric_limits<T>::min() - int64_t{zero_point}))),
-        highest_(splat(static_cast<float>(std::numeric_limits<T>::max() - int64_t{zero_point}))) {}
+  /// The bounds are in steps too, and in either order.
+  Quantiser(int32_t zero_point, float bound, float other_bound)
+      : zero_point_(hn::Set(kIntegers, zero_point)) {
+    const auto in_range = [&](float steps) {
+      const auto zero = static_cast<float>(zero_point);
+      return std::clamp(steps, std::numeric_limits<T>::min() - zero,
+                        std::numeric_limits<T>::max() - zero);
+    };
+    lowest_ = splat(in_range(std::min(bound, other_bound)));
+    highest_ = splat(in_range(std::max(bound, other_bound)));
+  }
 
-  /// From the zero point, and not yet rounded.
   Floats saturated(Floats steps) const { return hn::Min(hn::Max(steps, lowest_), highest_); }
 
   void store(Floats steps, T* target, int64_t lanes) const {
@@ -41,24 +49,17 @@ class Quantiser {
   }
 
  private:
-  hn::Vec<hn::RebindToSigned<FloatTag>> zero_point_;
+  Integers zero_point_;
   Floats lowest_;
   Floats highest_;
 };
 
-template <class T, bool kAdds = false>
-HWY_FLATTEN void finish_as(const IntegerBlock& given, const IntegerResult& result) {
+/// Calls `deliver(sums, scale, shift, place, lanes)` on each vector of the block, with `place` an
+/// offset in the result. The scale and the shift have been multiplied by `factor`.
+template <class Deliver>
+HWY_INLINE void for_each_sum(const IntegerBlock& given, const IntegerResult& result, float factor,
+                             const Deliver& deliver) {
   const IntegerBlock block = given;
-  const Floats floor = splat(result.activation.floor());
-  const Floats ceiling = splat(result.activation.ceiling());
-  const Floats per_step = splat(1 / result.step);
-  const IntegerAddition addition = result.addition;
-  using Byte = std::conditional_t<sizeof(T) == 1, T, int8_t>;
-  const Quantiser<Byte> quantiser(result.zero_point);
-  const Quantiser<Byte> sum_quantiser(addition.zero_point);
-  const Floats step = splat(result.step);
-  const Floats sum_floor = splat(addition.rectifies ? 0 : -kInfinity);
-
   for_each_vector(block.columns, [&](int64_t column, int64_t lanes) HWY_ATTR {
     const int64_t filter = block.first_filter + column;
     const auto words_of = [&](const void* values) HWY_ATTR {
@@ -66,60 +67,99 @@ HWY_FLATTEN void finish_as(const IntegerBlock& given, const IntegerResult& resul
                  ? hn::Zero(kWords)
                  : hn::LoadN(kWords, static_cast<const Word*>(values) + filter, lanes);
     };
-    const auto totals =
-        block.has_float_sums ? hn::Zero(kWords) : hn::LoadU(kWords, block.filter_totals + column);
-    const auto offset =
-        hn::Sub(words_of(result.bias), hn::Mul(totals, hn::Set(kWords, block.input_zero)));
-    const auto filter_zero = words_of(block.filter_zeros);
-    const Floats scale = result.scales ? load_lanes(result.scales + filter, lanes) : splat(1);
-    const Floats shift = result.shifts ? load_lanes(result.shifts + filter, lanes) : splat(0);
-
-    T* target = static_cast<T*>(result.data) + block.offset + column;
-    for (int64_t row = 0; row < block.rows; ++row) {
-      T* place = target + row * block.stride;
-      auto words = hn::LoadU(kWords, block.sums + row * block.sums_stride + column);
-      if (block.has_float_sums) {
-        words = hn::BitCast(kWords, hn::NearestInt(hn::BitCast(kFloats, words)));
+    const auto floats_of = [&](const float* values, float otherwise) HWY_ATTR {
+      return hn::Mul(values ? load_lanes(values + filter, lanes) : splat(otherwise), splat(factor));
+    };
+    const Floats scale = floats_of(result.scales, 1);
+    const Floats shift = floats_of(result.shifts, 0);
+    auto offset = words_of(result.bias);
+    const auto for_each_row = [&](const auto& whole) HWY_ATTR {
+      for (int64_t row = 0; row < block.rows; ++row) {
+        const auto words = hn::LoadU(kWords, block.sums + row * block.sums_stride + column);
+        deliver(hn::BitCast(kIntegers, hn::Add(whole(words, row), offset)), scale, shift,
+                block.offset + column + row * block.stride, lanes);
       }
-      words = hn::Add(words, offset);
-      if (block.input_totals != nullptr) {
-        words = hn::Sub(words, hn::Mul(filter_zero, hn::Set(kWords, block.input_totals[row])));
-      }
-      const auto sum = hn::BitCast(kIntegers, words);
-      if constexpr (std::is_same_v<T, int32_t>) {
-        store_some(sum, kIntegers, place, lanes);
-      } else {
-        const Floats real =
-            bounded(hn::MulAdd(hn::ConvertTo(kFloats, sum), scale, shift), floor, ceiling);
-        if constexpr (std::is_same_v<T, float>) {
-          store_lanes(real, place, lanes);
-        } else if constexpr (kAdds) {
-          const T* addend =
-              static_cast<const T*>(addition.addend) + block.offset + column + row * block.stride;
-          const Floats own = hn::Round(quantiser.saturated(hn::Mul(real, per_step)));
-          const Floats other = hn::Sub(load_bytes(addend, lanes),
-                                       splat(static_cast<float>(addition.addend_zero_point)));
-          const Floats total =
-              hn::Add(hn::Mul(own, step), hn::Mul(other, splat(addition.addend_step)));
-          // Sums of two grids often fall on ties, which a reciprocal would round another way.
-          sum_quantiser.store(hn::Div(hn::Max(total, sum_floor), splat(addition.step)), place,
-                              lanes);
-        } else {
-          quantiser.store(hn::Mul(real, per_step), place, lanes);
-        }
-      }
+    };
+    if (block.has_float_sums) {
+      return for_each_row([](auto words, int64_t) HWY_ATTR {
+        return hn::BitCast(kWords, hn::NearestInt(hn::BitCast(kFloats, words)));
+      });
     }
+    offset = hn::Sub(offset, hn::Mul(hn::LoadU(kWords, block.filter_totals + column),
+                                     hn::Set(kWords, block.input_zero)));
+    if (block.input_totals == nullptr) {
+      return for_each_row([](auto words, int64_t) HWY_ATTR { return words; });
+    }
+    const auto filter_zero = words_of(block.filter_zeros);
+    for_each_row([&](auto words, int64_t row) HWY_ATTR {
+      return hn::Sub(words, hn::Mul(filter_zero, hn::Set(kWords, block.input_totals[row])));
+    });
   });
 }
 
-void target_finish_integers(const IntegerBlock& block, const IntegerResult& result) {
-  if (result.dtype == DType::Int32) return finish_as<int32_t>(block, result);
-  if (result.dtype == DType::Float32) return finish_as<float>(block, result);
-  const bool is_signed = result.dtype == DType::Int8;
-  if (result.addition.addend != nullptr) {
-    return (is_signed ? finish_as<int8_t, true> : finish_as<uint8_t, true>)(block, result);
+HWY_FLATTEN void finish_words(const IntegerBlock& block, const IntegerResult& result) {
+  auto* data = static_cast<int32_t*>(result.data);
+  for_each_sum(block, result, 1,
+               [&](Integers sums, Floats, Floats, int64_t place, int64_t lanes)
+                   HWY_ATTR { store_some(sums, kIntegers, data + place, lanes); });
+}
+
+HWY_FLATTEN void finish_floats(const IntegerBlock& block, const IntegerResult& result) {
+  auto* data = static_cast<float*>(result.data);
+  const Floats floor = splat(result.activation.floor());
+  const Floats ceiling = splat(result.activation.ceiling());
+  for_each_sum(block, result, 1,
+               [&](Integers sums, Floats scale, Floats shift, int64_t place, int64_t lanes)
+                   HWY_ATTR {
+                     const Floats real = hn::MulAdd(hn::ConvertTo(kFloats, sums), scale, shift);
+                     store_lanes(bounded(real, floor, ceiling), data + place, lanes);
+                   });
+}
+
+template <class T>
+HWY_FLATTEN void finish_bytes(const IntegerBlock& block, const IntegerResult& result) {
+  T* data = static_cast<T*>(result.data);
+  const float per_step = 1 / result.step;
+  const float ceiling = result.activation.ceiling();
+  const float floor = std::min(result.activation.floor(), ceiling);
+  const Quantiser<T> quantiser(result.zero_point, floor * per_step, ceiling * per_step);
+  const IntegerAddition addition = result.addition;
+  const T* addend = static_cast<const T*>(addition.addend);
+  if (addend == nullptr) {
+    return for_each_sum(
+        block, result, per_step,
+        [&](Integers sums, Floats scale, Floats shift, int64_t place, int64_t lanes) HWY_ATTR {
+          quantiser.store(hn::MulAdd(hn::ConvertTo(kFloats, sums), scale, shift), data + place,
+                          lanes);
+        });
   }
-  (is_signed ? finish_as<int8_t> : finish_as<uint8_t>)(block, result);
+
+  // The rows below usually come next, after a product that takes long enough to fetch them.
+  for (int64_t row = block.rows; row < 2 * block.rows; ++row) {
+    __builtin_prefetch(addend + block.offset + row * block.stride, 0, 2);
+  }
+  const Quantiser<T> sum_quantiser(addition.zero_point,
+                                   addition.rectifies ? 0 : -kInfinity / addition.step,
+                                   kInfinity / addition.step);
+  const Floats step = splat(result.step);
+  const Floats addend_zero = splat(static_cast<float>(addition.addend_zero_point));
+  for_each_sum(
+      block, result, per_step,
+      [&](Integers sums, Floats scale, Floats shift, int64_t place, int64_t lanes) HWY_ATTR {
+        const Floats own =
+            hn::Round(quantiser.saturated(hn::MulAdd(hn::ConvertTo(kFloats, sums), scale, shift)));
+        const Floats other = hn::Sub(load_bytes(addend + place, lanes), addend_zero);
+        const Floats total =
+            hn::Add(hn::Mul(own, step), hn::Mul(other, splat(addition.addend_step)));
+        // Sums of two grids often fall on ties, which a reciprocal would round another way.
+        sum_quantiser.store(hn::Div(total, splat(addition.step)), data + place, lanes);
+      });
+}
+
+void target_finish_integers(const IntegerBlock& block, const IntegerResult& result) {
+  if (result.dtype == DType::Int32) return finish_words(block, result);
+  if (result.dtype == DType::Float32) return finish_floats(block, result);
+  (result.dtype == DType::Int8 ? finish_bytes<int8_t> : finish_bytes<uint8_t>)(block, result);
 }
 
 }  // namespace
