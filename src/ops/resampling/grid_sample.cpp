@@ -159,10 +159,9 @@ template <class T>
 void sample(const GridLayout& layout, const T* x, const T* grid, T* y) {
   layout.for_each_block<T>([&](int64_t image, int64_t block, Taps<T>& taps) {
     layout.list_taps(grid, image, block, GridLayout::kValues, taps);
-    for (int64_t plane = image * layout.channels; plane < (image + 1) * layout.channels; ++plane) {
-      taps.gather(x + plane * layout.pixels,
-                  y + plane * layout.points + block * GridLayout::kBlock);
-    }
+    const int64_t plane = image * layout.channels;
+    taps.gather(x + plane * layout.pixels, y + plane * layout.points + block * GridLayout::kBlock,
+                layout.channels, layout.pixels, layout.points);
   });
 }
 

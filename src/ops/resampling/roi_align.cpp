@@ -115,8 +115,11 @@ Tensor roi_align(const Tensor& input, const Tensor& regions, const RoiSampling& 
             list_taps(frame.in<T>(rois) + roi * kRoiFields, x.shape, sampling, taps);
         const T* plane = frame.in<T>(x) + image * x.strides[0];
         T* bins = frame.out<T>(y) + roi * y.strides[0];
+        if (!sampling.takes_largest) {
+          return taps.gather(plane, bins, x.shape[1], x.strides[1], y.strides[1]);
+        }
         for (int64_t c = 0; c < x.shape[1]; ++c, plane += x.strides[1], bins += y.strides[1]) {
-          sampling.takes_largest ? taps.gather_largest(plane, bins) : taps.gather(plane, bins);
+          taps.gather_largest(plane, bins);
         }
       });
     });
