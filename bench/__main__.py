@@ -14,7 +14,10 @@ from .machine import measure_machine
 if TYPE_CHECKING:
     from .contest import Result
 
-HEADING = f"{'row':34}{'ours ms':>9}{'peer ms':>9}  {'peer':12}{'ratio':>6}{'target':>7}  of limit"
+HEADING = (
+    f"{'row':34}{'ours ms':>9}{'peer ms':>9}  {'peer':12}{'ratio':>6}{'spread':>13}{'target':>7}"
+    "  of limit"
+)
 
 
 def positive(text: str) -> int:
@@ -49,11 +52,13 @@ def restart_under_fair_conditions(threads: int) -> None:
 
 def format_result(result: "Result") -> str:
     share = f"{result.share_of_limit:4.0%} {result.limit}" if result.limit else ""
+    spread = "{:.2f}-{:.2f}".format(*result.spread)
     notes = ["below target"] if result.ratio < result.target else []
     notes += [] if result.values_agree else [f"WRONG VALUES (error {result.error:.1e})"]
     return (
         f"{result.name:34}{1000 * result.seconds:9.2f}{1000 * result.peer_seconds:9.2f}  "
-        f"{result.peer:12}{result.ratio:6.2f}{result.target:7.2f}  {share:13}{', '.join(notes)}"
+        f"{result.peer:12}{result.ratio:6.2f}{spread:>13}{result.target:7.2f}  "
+        f"{share:13}{', '.join(notes)}"
     ).rstrip()
 
 

@@ -14,6 +14,8 @@ from .machine import Machine
 # Longer than any side's threads spin after their work, so that none slows the next side.
 PAUSE_SECONDS = 0.25
 
+Times = list[list[float]]  # By round, and then by contest.
+
 
 @dataclass(frozen=True)
 class Side:
@@ -47,6 +49,7 @@ class Result:
     peer: str
     peer_seconds: float
     ratio: float
+    spread: tuple[float, float]  # The lowest and the highest ratio of a single round.
     target: float
     limit: str | None
     share_of_limit: float | None
@@ -74,32 +77,41 @@ def _relative_error(actual: Any, expected: Any) -> float:
     return float((actual - expected).norm() / expected.norm())
 
 
-def _hold(contests: list[Contest], rounds: int) -> tuple[list[float], list[float]]:
-    """Each side's mean time, ours first, and our error in each contest."""
+def _hold(contests: list[Contest], rounds: int) -> tuple[list[Times], list[float]]:
+    """Each side's times, ours first, and our error in each contest."""
     teams = list(zip(*([contest.ours, *contest.peers] for contest in contests)))
-    best = [[math.inf] * len(contests) for _ in teams]
+    all_times: list[Times] = [[] for _ in teams]
     repeats = contests[0].repeats
     for _ in range(rounds if repeats else 1):
         values = []
-        for team, times in zip(teams, best):
+        for team, times in zip(teams, all_times):
             time.sleep(PAUSE_SECONDS)
             turns = [best_time(side, 2 if repeats else 1) for side in team]
-            times[:] = (min(old, new) for old, (new, _) in zip(times, turns))
+            times.append([seconds for seconds, _ in turns])
             values.append([result for _, result in turns])
     errors = [
         _relative_error(ours, peer if contest.expected is None else contest.expected)
         for contest, ours, peer in zip(contests, *values[:2])
     ]
-    return [statistics.geometric_mean(times) for times in best], errors
+    return all_times, errors
+
+
+def _mean_of_best(times: Times) -> float:
+    return statistics.geometric_mean(map(min, zip(*times)))
 
 
 def measure(row: Row, machine: Machine, rounds: int) -> Result:
     torch.manual_seed(0)
     prepared = row.prepare()
     contests = prepared if isinstance(prepared, list) else [prepared]
-    (seconds, *peer_times), errors = _hold(contests, rounds)
+    (our_times, *times_of_peers), errors = _hold(contests, rounds)
     contest = contests[0]
-    peer_seconds, peer = min(zip(peer_times, (side.name for side in contest.peers)))
+    peer, peer_times = min(zip(contest.peers, times_of_peers), key=lambda p: _mean_of_best(p[1]))
+    seconds, peer_seconds = _mean_of_best(our_times), _mean_of_best(peer_times)
+    ratios = [
+        statistics.geometric_mean(theirs) / statistics.geometric_mean(ours)
+        for ours, theirs in zip(our_times, peer_times)
+    ]
     limit, share = None, None
     if contest.flops:
         limit, share = "FMA", contest.flops / seconds / machine.flops_per_second
@@ -108,9 +120,10 @@ def measure(row: Row, machine: Machine, rounds: int) -> Result:
     return Result(
         name=row.name,
         seconds=seconds,
-        peer=peer,
+        peer=peer.name,
         peer_seconds=peer_seconds,
         ratio=peer_seconds / seconds,
+        spread=(min(ratios), max(ratios)),
         target=row.target,
         limit=limit,
         share_of_limit=share,

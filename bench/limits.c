@@ -14,7 +14,8 @@ enum { kLanes = 4, kChains = 24 };
 #else
 enum { kLanes = 4, kChains = 12 };
 #endif
-enum { kRounds = 7, kSteps = 10000000, kElements = 1 << 25 };
+// A few seconds in all, since a virtual machine's cores can be slow for a second at a time.
+enum { kRounds = 60, kSteps = 10000000, kElements = 1 << 25 };
 
 typedef float Vector __attribute__((vector_size(kLanes * sizeof(float))));
 

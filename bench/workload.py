@@ -1,9 +1,11 @@
 """A model with its input, and what is done with the two."""
 
 import copy
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -37,9 +39,19 @@ class Workload:
     def count_flops(self) -> int:
         """Of direct matrix products and convolutions. Winograd's method can beat that count."""
         run = self.side("cpu", "fp32").run
-        with FlopCounterMode(display=False) as counter:
+        mended = {torch.ops.aten.convolution_backward: _flops_of_convolution_gradients}
+        with FlopCounterMode(display=False, custom_mapping=mended) as counter:
             run()
         return int(counter.get_total_flops())
+
+
+def _flops_of_convolution_gradients(
+    gradient: torch.Size, data: torch.Size, weight: torch.Size, *options: Any, **_: Any
+) -> int:
+    """PyTorch's own count for the weights' gradient leaves the groups out."""
+    is_transposed, wanted = options[4], options[7]
+    outputs = math.prod(data if is_transposed else gradient)
+    return int(2 * outputs * math.prod(weight[1:]) * sum(wanted[:2]))
 
 
 def infer(model: nn.Module, data: Tensor) -> Tensor:
