@@ -228,8 +228,12 @@ void Stream::synchronize_device(int device, Deadline deadline) {
   Fault::report_owed();
 }
 
-void Stream::finish_queued_work() {
-  for (const auto& stream : Workers::snapshot()) stream->wait(stream->end());
+bool Stream::finish_queued_work() {
+  const auto streams = Workers::snapshot();
+  const bool had_work = std::ranges::any_of(
+      streams, [](const auto& stream) { return stream->completed_ < stream->end(); });
+  for (const auto& stream : streams) stream->wait(stream->end());
+  return had_work;
 }
 
 void Stream::release_held_work() {

@@ -107,8 +107,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
   /// Notes that Ctrl-C has ended a wait of the host's.
   static void note_interrupted_wait();
 
-  /// Waits for every stream of the process, leaving faults pending.
-  static void finish_queued_work();
+  /// Waits for every stream of the process, leaving faults pending. False if all were idle.
+  static bool finish_queued_work();
 
   /// Lets every stream run the tasks that its schedule holds back.
   static void release_held_work();

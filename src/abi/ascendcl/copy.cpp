@@ -11,7 +11,6 @@
 #include "runtime/address_space.h"
 #include "runtime/context.h"
 #include "runtime/notice.h"
-#include "runtime/status.h"
 #include "runtime/stream.h"
 
 namespace uncanny::abi {
@@ -101,13 +100,11 @@ bool blocking_copies_wait() {
 
 ACL_ENTRY(aclrtMemcpy, (void*, dst), (size_t, destMax), (const void*, src), (size_t, count),
           (aclrtMemcpyKind, kind)) {
-  if (blocking_copies_wait() && runtime::busy_streams(current_device()) > 0) {
+  if (blocking_copies_wait() && runtime::Stream::finish_queued_work()) {
     announce(runtime::Notice{runtime::Notice::Kind::ClientDefect, "onnxruntime-copy", "aclrtMemcpy",
                              "onnxruntime makes a blocking copy while its stream is at work. "
-                             "Uncanny waits for that work, "
-                             "and a card may copy stale values"});
+                             "Uncanny waits for that work, and a card may copy stale values"});
   }
-  if (blocking_copies_wait()) runtime::Stream::finish_queued_work();
   runtime::copy_now(current_device(), bytes(dst, destMax, src, count, kind));
 }
 
