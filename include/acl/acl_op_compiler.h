@@ -67,6 +67,9 @@ aclError aclopCompileAndExecuteV2(const char* opType, int numInputs, aclTensorDe
                                   aclopCompileType compileFlag, const char* opPath,
                                   aclrtStream stream);
 
+/* torch_npu's headers name this. */
+typedef struct aclGraphDumpOption aclGraphDumpOption;
+
 #pragma GCC visibility pop
 #ifdef __cplusplus
 }

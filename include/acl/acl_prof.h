@@ -49,6 +49,10 @@ aclError aclprofFinalize(void);
 aclError aclprofStart(const aclprofConfig* profilerConfig);
 aclError aclprofStop(const aclprofConfig* profilerConfig);
 
+/* torch_npu's headers name these. Uncanny lacks the functions that take them. */
+typedef struct aclprofStepInfo aclprofStepInfo;
+typedef enum aclprofStepTag ACL_ENUM_BASE { ACL_STEP_START, ACL_STEP_END } aclprofStepTag;
+
 #pragma GCC visibility pop
 #ifdef __cplusplus
 }

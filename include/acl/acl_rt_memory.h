@@ -186,6 +186,18 @@ aclError aclrtMapMem(void* virPtr, size_t size, size_t offset, aclrtDrvMemHandle
                      uint64_t flags);
 aclError aclrtUnmapMem(void* virPtr);
 
+/* torch_npu's headers name these. Uncanny lacks the functions that take them. */
+
+#define MAX_MEM_UCE_INFO_ARRAY_SIZE 128
+
+typedef struct aclrtMemUceInfo {
+  void* addr;
+  size_t len;
+  size_t reserved[14];
+} aclrtMemUceInfo;
+
+typedef enum aclrtCmoType ACL_ENUM_BASE { ACL_RT_CMO_TYPE_PREFETCH } aclrtCmoType;
+
 #pragma GCC visibility pop
 #ifdef __cplusplus
 }

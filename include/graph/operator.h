@@ -18,6 +18,9 @@
 namespace ge {
 
 class Graph;
+class Operator;
+
+using OperatorPtr = std::shared_ptr<Operator>;
 
 /// Copies share everything. The layout is fixed: published clients copy and destroy it inline.
 class GE_FUNC_VISIBILITY Operator {
