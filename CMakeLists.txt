@@ -57,7 +57,18 @@ find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 target_include_directories(graph SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(graph PRIVATE nlohmann_json::nlohmann_json)
 
-uncanny_layer(abi USES checks collectives graph)
+uncanny_layer(triton USES ops)
+target_include_directories(triton SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR} ${PROJECT_BINARY_DIR}/generated)
+# Each translated kernel starts with these two headers, which the library carries as a string.
+set(prelude "")
+foreach(header src/triton/device/services.h src/triton/device/prelude.h)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header})
+  file(READ ${header} text)
+  string(APPEND prelude "${text}")
+endforeach()
+file(CONFIGURE OUTPUT generated/triton_prelude.inc CONTENT [[R"prelude(@prelude@)prelude"]] @ONLY)
+
+uncanny_layer(abi USES checks collectives graph triton)
 target_link_libraries(abi PRIVATE nlohmann_json::nlohmann_json)
 # Clients pass libstdc++'s old std::string to ge::. Sources in old_strings/ convert and forward, and
 # include no header of ours that holds a std::string, since that would have two layouts. They never
@@ -65,7 +76,7 @@ target_link_libraries(abi PRIVATE nlohmann_json::nlohmann_json)
 file(GLOB old_strings CONFIGURE_DEPENDS src/abi/ge/old_strings/*.cpp)
 set_source_files_properties(${old_strings} PROPERTIES COMPILE_DEFINITIONS _GLIBCXX_USE_CXX11_ABI=0)
 
-uncanny_layer(tools USES graph)
+uncanny_layer(tools USES graph triton)
 target_link_libraries(tools PRIVATE CLI11::CLI11)
 # The version is written once, in the Python package.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS python/uncanny/__init__.py)
@@ -78,7 +89,8 @@ if(NOT UNCANNY_SANITIZE)
   target_compile_options(graph PRIVATE -Og)
   target_compile_options(tools PRIVATE -O0)
   file(GLOB type_sources CONFIGURE_DEPENDS src/ops/*/*types.cpp src/ops/schema/listing.cpp)
-  set_source_files_properties(${type_sources} PROPERTIES COMPILE_OPTIONS -Og)
+  file(GLOB translator_sources CONFIGURE_DEPENDS src/triton/translate/*.cpp)
+  set_source_files_properties(${type_sources} ${translator_sources} PROPERTIES COMPILE_OPTIONS -Og)
   set_source_files_properties(src/graph/om/container.cpp PROPERTIES COMPILE_OPTIONS -O2)
 endif()
 
@@ -86,6 +98,7 @@ include(cmake/Libraries.cmake)
 include(cmake/Tree.cmake)
 uncanny_tool(aoe uncanny_aoe)
 uncanny_tool(atc uncanny_atc)
+uncanny_tool(bishengir-compile uncanny_bishengir_compile)
 uncanny_tool(npu-smi uncanny_npu_smi)
 
 if(UNCANNY_TESTS)

@@ -56,6 +56,16 @@ from {module} import main
 
 sys.exit(main())
 """
+PRINT_TUNNEL = """\
+// Uncanny's kernels print as they run, so nothing has to be fetched from them.
+namespace cce::internal {
+struct DebugTunnelData;
+struct DebugTunnel {
+  static DebugTunnelData* Open(unsigned) { return nullptr; }
+  static void Close(DebugTunnelData*, void*) {}
+};
+}
+"""
 # torch_npu checks that this file exists before it runs msprof.
 MSPROF_MARKER = "tools/profiler/profiler_tool/analysis/msprof/msprof.py"
 
@@ -131,6 +141,18 @@ def public_headers() -> dict[str, str]:
     return files
 
 
+def device_print_headers() -> dict[str, str]:
+    """With TRITON_DEVICE_PRINT=1, Triton-Ascend pastes these five files into each launcher."""
+    tunnel = ("payload", "payload_impl", "tunnel", "tunnel_impl")
+    texts = dict.fromkeys((f"internal/debug_tunnel/{name}.h" for name in tunnel), "")
+    texts["common/common_impl.h"] = PRINT_TUNNEL
+    return {
+        f"{toolkit}lib/clang/0/include/ccelib/{name}": text
+        for toolkit in ("", "compiler/ccec_compiler/")
+        for name, text in texts.items()
+    }
+
+
 def set_env_script() -> str:
     lines = [
         "# Source this file from bash or zsh to point the shell at Uncanny.",
@@ -163,6 +185,7 @@ def complete(tree: Tree) -> None:
     files |= {f"runtime/lib64/stub/{name}": f"INPUT(../../../lib64/{name})\n" for name in STUBS}
     files |= {f"lib64/lib{name}.a": "INPUT(-lascendcl)\n" for name in LINKED_ONLY}
     files |= CPU_DEBUG_PACKAGE
+    files |= device_print_headers()
     files["set_env.sh"] = set_env_script()
     files[MSPROF_MARKER] = ""
     for name, module in SCRIPTS.items():

@@ -4,6 +4,7 @@
 
 #include "acl_rt_capture.h"
 #include "acl_rt_device.h"
+#include "acl_rt_kernel.h"
 #include "acl_rt_memory.h"
 #include "acl_rt_stream.h"
 

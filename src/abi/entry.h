@@ -70,7 +70,7 @@ namespace uncanny::abi {
 
 /// The runtime's functions have codes of their own.
 constexpr ErrorCodes acl_codes(std::string_view entry) {
-  if (entry.starts_with("aclrt") || entry.starts_with("aclmdlRI")) {
+  if (entry.starts_with("aclrt") || entry.starts_with("rt") || entry.starts_with("aclmdlRI")) {
     return {ACL_ERROR_RT_PARAM_INVALID, ACL_ERROR_RT_MEMORY_ALLOCATION,
             ACL_ERROR_RT_INTERNAL_ERROR};
   }

@@ -200,6 +200,8 @@ def main() -> int:
     try:
         if "--help" in arguments or "-h" in arguments:
             print(__doc__)
+        elif "-print-targets" in arguments:
+            print("hiipu64")  # Triton-Ascend takes this word for a card's toolkit.
         elif "--version" in arguments:
             print(f"{Path(name).name} (Uncanny) {__version__}")
         else:

@@ -101,4 +101,9 @@ ACL_ENTRY(aclprofFinalize) {
 NO_FEATURES(aclprofGetSupportedFeatures)
 NO_FEATURES(aclprofGetSupportedFeaturesV2)
 
+/// A launcher offers to report its kernels. The profiler sees them itself, so it never asks.
+ACL_ENTRY(MsprofRegisterCallback, (uint32_t, moduleId), (void*, callback)) {
+  require_pointer(callback, "callback");
+}
+
 }  // namespace uncanny::abi

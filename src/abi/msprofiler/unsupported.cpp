@@ -1,7 +1,6 @@
 #include "abi/unsupported.h"
 
 UNSUPPORTED_NULL(MsprofGetHashId)
-UNSUPPORTED(MsprofRegisterCallback)
 UNSUPPORTED(MsprofReportAdditionalInfo)
 UNSUPPORTED(MsprofReportApi)
 UNSUPPORTED(MsprofReportCompactInfo)

@@ -1,8 +1,4 @@
 #include "abi/unsupported.h"
 
-UNSUPPORTED(rtDevBinaryRegister)
-UNSUPPORTED(rtDevBinaryUnRegister)
-UNSUPPORTED(rtFunctionRegister)
-UNSUPPORTED(rtGetC2cCtrlAddr)
-UNSUPPORTED(rtKernelLaunch)
+UNSUPPORTED(rtDeviceSetLimit)
 UNSUPPORTED(rtLaunch)

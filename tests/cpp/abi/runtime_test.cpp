@@ -12,7 +12,7 @@
 #include "abi/acl_support.h"
 #include "acl/acl_op_compiler.h"
 
-extern "C" int rtKernelLaunch();
+extern "C" int rtLaunch();
 
 namespace {
 
@@ -211,5 +211,5 @@ TEST_CASE("data buffers, numbers and options") {
 }
 
 TEST_CASE("a function that exists only for linking fails and names itself") {
-  CHECK_REFUSED(rtKernelLaunch(), ACL_ERROR_FEATURE_UNSUPPORTED, "rtKernelLaunch: not supported");
+  CHECK_REFUSED(rtLaunch(), ACL_ERROR_FEATURE_UNSUPPORTED, "rtLaunch: not supported");
 }

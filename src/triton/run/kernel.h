@@ -1,0 +1,42 @@
+// A loaded kernel, and its launches.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string_view>
+
+#include "triton/binary.h"
+#include "triton/run/host_build.h"
+#include "triton/translate/translate.h"
+
+namespace uncanny::triton {
+
+/// What a card's cores signal each other through. A launch has this first, unless it was told not
+/// to, and that is how the two forms of arguments are told apart.
+const void* signal_area();
+
+class Kernel : public std::enable_shared_from_this<Kernel> {
+ public:
+  explicit Kernel(std::string_view binary);
+
+  /// In static storage, as a task's name must be.
+  std::string_view name() const { return name_; }
+  const Translation& translation() const { return translation_; }
+
+  /// Queues the grid that `arguments` end with. The first launch builds the kernel: Inductor loads
+  /// many more than it runs.
+  void launch(int64_t blocks, std::span<const std::byte> arguments, void* stream);
+
+ private:
+  ProgramCode code();
+
+  Binary binary_;
+  Translation translation_;
+  std::string_view name_;
+  std::mutex building_;
+  ProgramCode code_ = nullptr;
+};
+
+}  // namespace uncanny::triton
