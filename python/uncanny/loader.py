@@ -5,7 +5,7 @@ import sys
 import warnings
 from pathlib import Path
 
-from uncanny import atb, settings
+from uncanny import client_changes, settings
 from uncanny.errors import UncannyError
 from uncanny.tree import MODULE_FOLDER, Tree
 
@@ -19,7 +19,7 @@ def activate() -> Tree:
     tree.export_to(os.environ)
     if (modules := str(tree.root / MODULE_FOLDER)) not in sys.path:
         sys.path.append(modules)
-    atb.explain_absence()
+    client_changes.install()
     return tree
 
 

@@ -156,15 +156,16 @@ def test_an_input_that_looks_like_a_weight_may_change_on_every_run():
 
 
 @slow
-def test_the_default_backend_is_right_or_fails_at_once():
+def test_the_default_backend_says_what_to_install():
     program = (
+        "import uncanny.loader; uncanny.loader.activate()\n"
         "import torch, torch_npu\n"
         "print(torch.compile(lambda x: (x * 2 + 1).sum())(torch.ones(4).npu()).item())"
     )
     ended = subprocess.run(
         [sys.executable, "-c", program], capture_output=True, text=True, timeout=300
     )
-    assert ended.stdout.split() == ["12.0"] or "Device npu not supported" in ended.stderr
+    assert "pip install triton-ascend" in ended.stderr
 
 
 @slow

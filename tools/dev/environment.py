@@ -20,6 +20,7 @@ from .stages import ROOT, StageError, call, stage
 HOME = ROOT / ".dev"
 PREFIX = HOME / "env"
 PYTHON = PREFIX / "bin" / "python"
+HOOK = ROOT / "python" / "uncanny.pth"
 PROJECT = ROOT / "pyproject.toml"
 REQUIREMENTS = ROOT / "requirements"
 # Clients that cannot live beside the others have a folder under requirements/ and a prefix here.
@@ -78,6 +79,8 @@ def set_up(client: str | None = None) -> Path:
             return prefix
         _when_changed(prefix, "pip", conda + pip, lambda: _install_pip_packages(prefix, folder))
         _when_changed(prefix, "commands", [PROJECT], lambda: _write_commands(prefix))
+        if client:
+            _when_changed(prefix, "hook", [HOOK], lambda: _write_hook(prefix))
     return prefix
 
 
@@ -154,3 +157,9 @@ def _write_commands(prefix: Path) -> None:
         command = prefix / "bin" / name
         command.write_text(f'#!/bin/sh\nexec {shlex.join([python, "-c", code])} "$@"\n')
         command.chmod(0o755)
+
+
+def _write_hook(prefix: Path) -> None:
+    """The import hook, as installing the package would give it."""
+    for packages in prefix.glob("lib/python3.*/site-packages"):
+        (packages / HOOK.name).write_text(f"{HOOK.parent}\n{HOOK.read_text()}")

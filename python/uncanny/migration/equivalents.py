@@ -48,7 +48,7 @@ ADVICE = {
     "torch.cuda.get_device_capability": "an npu has no compute capability, and gives None",
     "torch.version.cuda": "this is None beside torch_npu; test torch.npu.is_available()",
     "torch.profiler.ProfilerActivity.CUDA": "use torch_npu.profiler and its ProfilerActivity.NPU",
-    "torch.compile": "the default back end needs Triton; use backend='npugraph_ex' or run eagerly",
+    "torch.compile": "the default back end needs triton-ascend; backend='npugraph_ex' does not",
     "torch.nn.DataParallel": _DATA_PARALLEL,
     "torch.nn.parallel.DataParallel": _DATA_PARALLEL,
     "torch.channels_last": _CHANNELS_LAST,
@@ -72,7 +72,7 @@ MODULE_ADVICE = {
     "pycuda": KERNELS,
     "pynvml": "use torch.npu.mem_get_info or npu-smi",
     "tensorrt": "export to ONNX and convert that with atc",
-    "triton": KERNELS,
+    "triton": "install triton-ascend in its place; blocks must fit the Unified Buffer",
     "xformers": _ATTENTION,
 }
 

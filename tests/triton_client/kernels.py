@@ -1,0 +1,237 @@
+"""Triton kernels against PyTorch on the CPU. test_triton.py runs this in the client's environment.
+
+The client builds a launcher for each list of parameter types, so most kernels share one.
+"""
+
+import ctypes
+import inspect
+
+import pytest
+import torch
+import torch_npu  # noqa: F401
+import triton
+import triton.language as tl
+
+HERE = "kernels.py"
+
+
+def launch(kernel, grid, x, y, shape, n=3, **constants):
+    out = torch.zeros(shape, dtype=x.dtype).npu()
+    kernel[grid](x.npu(), y.npu(), out, n, **constants)
+    torch.npu.synchronize()
+    return out.cpu()
+
+
+def line_of(kernel, text):
+    lines, first = inspect.getsourcelines(kernel.fn)
+    return f"{HERE}:{first + next(i for i, line in enumerate(lines) if text in line)}"
+
+
+@triton.jit
+def chain(x, y, out, n, BLOCK: tl.constexpr):
+    i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    a, b = tl.load(x + i, i < n), tl.load(y + i, i < n)
+    tl.store(out + i, tl.where(a > b, a * a, a - b), i < n)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16, torch.int32])
+def test_every_bit_of_a_masked_chain(dtype):
+    torch.manual_seed(0)
+    x, y = (torch.randn(2, 1001) * 10.0 ** torch.randint(-8, 4, (2, 1001))).to(dtype)
+    if dtype.is_floating_point:
+        x[:3] = torch.tensor([torch.nan, torch.inf, -0.0])
+    got = launch(chain, (4,), x, y, 1024, 1001, BLOCK=256)
+    expected = torch.where(x > y, x * x, x - y)
+    torch.testing.assert_close(got[:1001], expected, rtol=0, atol=0, equal_nan=True)
+    assert not got[1001:].any()
+
+
+@triton.jit
+def powers(x, y, out, n):
+    i = tl.arange(0, 512)
+    tl.store(out + i, tl.exp2(tl.load(x + i)))
+    tl.store(out + 512 + i, tl.log(tl.exp(tl.load(y + i)) + 1))
+
+
+def test_transcendental_functions_over_their_range():
+    x, y = torch.linspace(-160, 140, 512), torch.linspace(-3, 80, 512)
+    x[:3] = torch.tensor([torch.nan, torch.inf, -torch.inf])
+    expected = torch.cat([x.double().exp2(), y.double().exp().log1p()]).float()
+    got = launch(powers, (1,), x, y, 1024)
+    torch.testing.assert_close(got, expected, rtol=2e-6, atol=1e-44, equal_nan=True)
+
+
+@triton.jit
+def along(x, y, out, n, ROWS: tl.constexpr, COLUMNS: tl.constexpr, AXIS: tl.constexpr):
+    places = tl.arange(0, ROWS)[:, None] * COLUMNS + tl.arange(0, COLUMNS)[None, :]
+    tile = tl.load(x + places)
+    spread = tl.max(tile, AXIS, keep_dims=True) - tl.sum(tile, AXIS, keep_dims=True)
+    position = tl.argmin(tile, AXIS, keep_dims=True)
+    tl.store(out + places, tl.cumsum(tile, AXIS) + spread + position)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_reductions_and_scans(seed):
+    torch.manual_seed(seed)
+    (rows, columns), axis = torch.randint(2, 40, (2,)).tolist(), seed % 2
+    x = torch.randn(rows, columns)
+    spread = x.amax(axis, True) - x.sum(axis, True)
+    got = launch(along, (1,), x, x, x.shape, ROWS=rows, COLUMNS=columns, AXIS=axis)
+    torch.testing.assert_close(got, x.cumsum(axis) + spread + x.argmin(axis, True))
+
+
+@triton.jit
+def product(x, y, out, n, SIDE: tl.constexpr):
+    rows, columns = tl.arange(0, SIDE)[:, None], tl.arange(0, SIDE)[None, :]
+    left, right = x + rows * n + columns, y + rows * n + columns
+    sums = tl.zeros((SIDE, SIDE), tl.float32)
+    for k in range(0, n, SIDE):
+        a, b = tl.load(left, columns < n - k, 0.0), tl.load(right, columns < n - k, 0.0)
+        sums = tl.dot(a, tl.trans(b), sums)
+        left += SIDE
+        right += SIDE
+    tl.store(out + rows * SIDE + columns, sums)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("side", [16, 48])
+def test_a_product_over_a_ragged_depth(dtype, side):
+    x, y = torch.randint(-4, 5, (2, side, 101)).to(dtype)
+    expected = (x.double() @ y.double().T).to(dtype)
+    assert launch(product, (1,), x, y, (side, side), 101, SIDE=side).equal(expected)
+
+
+@triton.jit
+def fibonacci(x, y, out, n):
+    i = tl.arange(0, 8)
+    a, b = tl.load(x + i), tl.load(y + i)
+    for _ in range(n):
+        a, b = b, a + b
+    while tl.max(a, 0) > 10:
+        a, b = b / 2, a / 2
+    tl.store(out + i, a - b)
+
+
+def test_carried_tiles_change_all_at_once():
+    x, y = torch.arange(8.0), torch.ones(8)
+    a, b = x, y
+    for _ in range(7):
+        a, b = b, a + b
+    while a.max() > 10:
+        a, b = b / 2, a / 2
+    assert launch(fibonacci, (1,), x, y, 8, 7).equal(a - b)
+
+
+@triton.jit
+def gather(x, y, out, n):
+    i = tl.arange(0, 8)
+    places = tl.load(y + i)
+    tl.store(out + i, tl.load(x + places, places < n, -1) + places // (places % 2))
+
+
+def test_masked_out_lanes_may_point_anywhere_and_divide_by_zero():
+    places = torch.tensor([1, 3, 2**31 - 1, 5, 0, 2**30, 7, 9], dtype=torch.int32)
+    got = launch(gather, (1,), torch.arange(10, 20, dtype=torch.int32), places, 8, 9)
+    odd = places % 2 == 1
+    assert got[odd].equal((torch.where(places < 9, places + 10, -1) + places)[odd])
+
+
+@triton.jit
+def shared_writes(x, y, out, n):
+    i = tl.arange(0, 64)
+    tl.atomic_add(out + i, tl.load(x + i))
+    tl.store(out + 64 + i, tl.load(y + i), i % 61 == tl.program_id(0) % 1000)
+
+
+def test_atomic_additions_and_irregular_masks_lose_nothing():
+    x, y = torch.ones(64), torch.arange(1.0, 65)
+    assert launch(shared_writes, (4000,), x, y, 128).equal(torch.cat([x * 4000, y]))
+
+
+def test_a_launch_is_captured_and_replayed():
+    x, y, out = torch.ones(3, 8).npu()
+    chain[(1,)](x, y, out, 8, BLOCK=8)
+    graph = torch.npu.NPUGraph()
+    with torch.npu.graph(graph):
+        chain[(1,)](x, y, out, 8, BLOCK=8)
+    x.fill_(5)
+    graph.replay()
+    assert out.tolist() == [25] * 8
+
+
+def test_a_cached_weight_follows_a_kernels_writes():
+    x, weight = torch.ones(16, 256).npu(), torch.ones(256, 256).npu()
+    for _ in range(3):
+        assert (x @ weight)[0, 0] == 256
+    chain[(64,)](weight * 3, weight, weight, weight.numel(), BLOCK=1024)
+    assert (x @ weight).eq(9 * 256).all()
+
+
+@triton.jit
+def far(x, y, out, n):
+    i = tl.program_id(0).to(tl.int64) * n * n + tl.arange(0, 8)
+    tl.store(out + tl.arange(0, 8), tl.load(x + i))
+
+
+def test_an_unmasked_access_outside_memory_is_a_fault_at_its_line():
+    x = torch.ones(8)
+    assert launch(far, (1,), x, x, 8, 2**20).equal(x)
+    with pytest.raises(RuntimeError) as fault:
+        launch(far, (2,), x, x, 8, 2**20)
+    assert "program (1, 0, 0)" in str(fault.value) and line_of(far, "load") in str(fault.value)
+
+
+def test_blocks_must_fit_the_unified_buffer():
+    x = torch.ones(16384)
+    assert launch(chain, (1,), x * 2, x, 16384, 16384, BLOCK=8192)[0] == 4
+    with pytest.raises(Exception, match=r"ub overflow, requires \d+ bits while 1572864 bits"):
+        launch(chain, (1,), x, x, 16384, 16384, BLOCK=32768)
+
+
+def test_a_grid_must_have_a_program():
+    x = torch.ones(8)
+    with pytest.raises(RuntimeError, match="coreDim"):
+        launch(chain, (0,), x, x, 8, 8, BLOCK=8)
+
+
+@triton.jit
+def assembly(x, y, out, n):
+    value = tl.load(x + tl.arange(0, 2))
+    value = tl.inline_asm_elementwise("NOP", "=l,l", [value], tl.int32, True, 1)
+    tl.store(out + tl.arange(0, 2), value)
+
+
+def test_an_operation_that_we_lack_is_named_with_its_line():
+    x = torch.ones(2, dtype=torch.int32)
+    with pytest.raises(Exception, match=f"{line_of(assembly, 'inline_asm')}: llvm.inline_asm"):
+        launch(assembly, (1,), x, x, 2)
+
+
+def test_a_cards_binary_is_refused_by_name():
+    acl, handle = ctypes.CDLL("libascendcl.so"), ctypes.c_void_p()
+    acl.aclGetRecentErrMsg.restype = ctypes.c_char_p
+    assert acl.aclrtBinaryLoadFromData(b"\x7fELF", ctypes.c_size_t(4), None, ctypes.byref(handle))
+    assert b"a card's device binary" in acl.aclGetRecentErrMsg()
+
+
+@triton.jit
+def overlapping(x, y, out, n):
+    i = tl.arange(0, 8)
+    tl.store(out + tl.program_id(0) * n + i, tl.load(x + i))
+
+
+def test_the_checker_passes_programs_with_ranges_of_their_own():
+    assert launch(overlapping, (2,), torch.ones(8), torch.ones(8), 16, 8).eq(1).all()
+
+
+def test_the_checker_finds_programs_that_write_the_same_bytes():
+    with pytest.raises(RuntimeError, match=f"{line_of(overlapping, 'store')}: race between"):
+        launch(overlapping, (2,), torch.ones(8), torch.ones(8), 16, 7)
+
+
+def test_inductor_compiles_a_function():
+    def function(x):
+        return (x * 2 + 1).tanh().sum(1)
+
+    x = torch.randn(4, 24)
+    torch.testing.assert_close(torch.compile(function)(x.npu()).cpu(), function(x))

@@ -1,0 +1,57 @@
+"""Triton-Ascend, unmodified, in its own environment. The checks themselves are in kernels.py."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.client_environment import ClientEnvironment
+
+TRITON = ClientEnvironment("triton")
+EXAMPLES = Path(__file__).parents[2] / "examples"
+KERNELS = Path(__file__).with_name("kernels.py")
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    """The client takes half a minute to build its launcher's header, so the tests share a cache."""
+    folder = tmp_path_factory.mktemp("triton")
+    caches = {"TRITON_CACHE_DIR": folder / "triton", "TORCHINDUCTOR_CACHE_DIR": folder / "inductor"}
+
+    def run(*arguments, **settings):
+        settings |= caches | {"XDG_CACHE_HOME": folder}
+        return TRITON.run("python", *arguments, cwd=folder, **settings)
+
+    run.folder = folder
+    return run
+
+
+def check(run, names, **settings):
+    options = ["-q", "--noconftest", "-p", "no:cacheprovider", "-k", names]
+    return run("-m", "pytest", *options, KERNELS, **settings).stdout
+
+
+def test_kernels_agree_with_pytorch_and_fail_as_on_a_card(run):
+    assert " passed" in check(run, "not checker and not inductor")
+
+
+def test_the_checker(run):
+    assert "2 passed" in check(run, "checker", UNCANNY_CHECK=1)
+
+
+def test_plain_torch_compile(run):
+    assert "1 passed" in check(run, "inductor")
+
+
+def test_the_example_survives_a_damaged_cache(run):
+    example = EXAMPLES / "triton_gated_layer_norm.py"
+    assert "agrees with PyTorch: True" in run(example).stdout
+    for library in run.folder.glob("uncanny/kernels/triton-*.so"):
+        library.write_bytes(library.read_bytes()[:5000])
+    assert "agrees with PyTorch: True" in run(example).stdout
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("interprets", [0, 1])
+def test_the_softmax_example(run, interprets):
+    said = run(EXAMPLES / "triton_softmax.py", TRITON_INTERPRET=interprets).stdout
+    assert "agrees with torch.softmax: True" in said
