@@ -1,4 +1,4 @@
-"""A Triton-Ascend kernel on npu tensors. Run it with TRITON_INTERPRET=1."""
+"""A Triton-Ascend kernel on npu tensors."""
 
 import torch
 import torch_npu  # noqa: F401 (registers the device)
