@@ -74,10 +74,11 @@ def along(x, y, out, n, ROWS: tl.constexpr, COLUMNS: tl.constexpr, AXIS: tl.cons
 def test_reductions_and_scans(seed):
     torch.manual_seed(seed)
     (rows, columns), axis = torch.randint(2, 40, (2,)).tolist(), seed % 2
-    x = torch.randn(rows, columns)
+    x = torch.randn(rows, columns) if seed < 4 else torch.randint(1, 9, (rows, columns)).int()
     spread = x.amax(axis, True) - x.sum(axis, True)
     got = launch(along, (1,), x, x, x.shape, ROWS=rows, COLUMNS=columns, AXIS=axis)
-    torch.testing.assert_close(got, x.cumsum(axis) + spread + x.argmin(axis, True))
+    expected = x.cumsum(axis) + spread + x.argmin(axis, True)
+    torch.testing.assert_close(got, expected.to(x.dtype))
 
 
 @triton.jit

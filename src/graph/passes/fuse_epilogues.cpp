@@ -175,24 +175,23 @@ bool fuse_quantized_addition(Rewriter& r, Node& root) {
   if (root.type != "OnnxQuantizeLinear" || !quantises_whole_tensor(r.graph, root)) return false;
   const Node* relu = r.inner(root.input(0), "Relu");
   const Node* sum = r.inner((relu ? relu : &root)->input(0), "Add");
-  return sum && either_order(*sum, [&](ValueId output, ValueId addend) {
-           const Node* own = dequantiser(r, output);
-           const Node* other = dequantiser(r, addend);
-           const Node* conv = own ? r.inner(own->input(0), "QuantizedConvolution") : nullptr;
-           if (!conv || !other || conv->input(kQuantizedAddend) != kAbsent ||
-               !undoes(r, *own, *conv)) {
-             return false;
-           }
-           Node fused = extended(*conv);
-           for (int i = 0; i < 3; ++i) fused.set_input(kQuantizedAddend + i, other->input(i));
-           for (int i = 1; i < 3; ++i) fused.set_input(kQuantizedAddend + 2 + i, root.input(i));
-           Nodes absorbed{conv, own, other, sum};
-           if (relu) {
-             fused.attributes.set_integer("rectifies_sum", 1);
-             absorbed.push_back(relu);
-           }
-           return r.replace(root, std::move(fused), absorbed);
-         });
+  if (sum == nullptr) return false;
+  return either_order(*sum, [&](ValueId output, ValueId addend) {
+    const Node* own = dequantiser(r, output);
+    const Node* other = dequantiser(r, addend);
+    const Node* conv = own ? r.inner(own->input(0), "QuantizedConvolution") : nullptr;
+    if (!conv || !other || conv->input(kQuantizedAddend) != kAbsent || !undoes(r, *own, *conv))
+      return false;
+    Node fused = extended(*conv);
+    for (int i = 0; i < 3; ++i) fused.set_input(kQuantizedAddend + i, other->input(i));
+    for (int i = 1; i < 3; ++i) fused.set_input(kQuantizedAddend + 2 + i, root.input(i));
+    Nodes absorbed{conv, own, other, sum};
+    if (relu) {
+      fused.attributes.set_integer("rectifies_sum", 1);
+      absorbed.push_back(relu);
+    }
+    return r.replace(root, std::move(fused), absorbed);
+  });
 }
 
 constexpr FusionPass kPasses[] = {

@@ -109,7 +109,7 @@ Code literal(const Operation& operation, DType element, std::string_view text) {
   if (text == "true" || text == "false") return text == "true" ? "i1(1)" : "i1(0)";
   const auto parse = [&](auto& value, std::string_view digits, auto... base) {
     const char* end = digits.data() + digits.size();
-    const auto [stop, error] = std::from_chars(digits.data(), end, value, base...);
+    const auto [stop, error] = std::from_chars(end - digits.size(), end, value, base...);
     operation.require(stop == end && error == std::errc(),
                       "has a constant that Uncanny cannot read");
   };
@@ -223,7 +223,8 @@ Value elementwise(Emitter& e, DType element, std::string pattern, const Values& 
     Code code = pattern;
     size_t at = 0;
     for (const Value& operand : *operands) {
-      if ((at = code.find("{}", at)) == Code::npos) break;
+      at = code.find("{}", at);
+      if (at == Code::npos) break;
       const Code element = operand.at(index);
       code.replace(at, 2, element);
       at += element.size();

@@ -216,13 +216,13 @@ void reduce(Emitter& e) {
     operation.require(inputs[i].bounds == inputs[0].bounds &&
                       starts[i].bounds == without(inputs[0].bounds, axis));
   }
-  // A card's arg-max gives the position, whatever the second operand holds.
-  if (operation.has("reduce_mode") && count == 2)
-    inputs[1] = positions(inputs[0], axis, inputs[1].element);
+  // A card's arg-max gives a position, whatever the second operand and the first values hold.
+  const bool gives_position = operation.has("reduce_mode") && count == 2;
+  if (gives_position) inputs[1] = positions(inputs[0], axis, inputs[1].element);
 
   const bool outer = std::exchange(e.keeps_half_sums, true);
   Values totals;
-  const bool has_start = !starts[0].is_undefined;
+  const bool has_start = !starts[0].is_undefined && !gives_position;
   if (const auto folded = count == 1 ? fold_rows(e, inputs[0], axis) : std::nullopt) {
     totals = has_start ? e.results_of(operation.region(), {*folded, starts[0]}) : Values{*folded};
   } else {
