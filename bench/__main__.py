@@ -57,7 +57,7 @@ def format_result(result: "Result") -> str:
     notes += [] if result.values_agree else [f"WRONG VALUES (error {result.error:.1e})"]
     return (
         f"{result.name:34}{1000 * result.seconds:9.2f}{1000 * result.peer_seconds:9.2f}  "
-        f"{result.peer:12}{result.ratio:6.2f}{spread:>13}{result.target:7.2f}  "
+        f"{result.peer:12}{result.ratio:6.2f} {spread:>12}{result.target:7.2f}  "
         f"{share:13}{', '.join(notes)}"
     ).rstrip()
 

@@ -70,6 +70,7 @@ class Emitter {
 
   const Module& module;
   Translation translation;
+  bool has_raw_pointers = false;    ///< Made from integers, so that they may reach anything.
   bool is_in_gather = false;        ///< In a loop that loads every lane, masked-out ones too.
   bool keeps_half_sums = false;     ///< In a reduction, which rounds only at its end.
   const Value* iterated = nullptr;  ///< The result of the linalg.generic that is being translated.

@@ -70,6 +70,7 @@ void retype(Emitter& e) {
 }
 
 void from_integer(Emitter& e) {
+  e.has_raw_pointers = true;
   e.define_result({.element = e.result_type().element,
                    .sizes = {"0L"},
                    .bounds = {kDynamic},

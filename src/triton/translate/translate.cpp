@@ -80,8 +80,9 @@ Translation translate(const Module& module) {
 
   const auto is_rewritten = [](const Parameter& each) { return each.is_read && each.is_written; };
   std::unordered_set<ValueId> loads;
-  translation.runs_in_turn |= std::ranges::any_of(translation.parameters, is_rewritten) &&
-                              chooses_loaded_values(body, loads);
+  const bool rewrites =
+      emitter.has_raw_pointers || std::ranges::any_of(translation.parameters, is_rewritten);
+  translation.runs_in_turn |= rewrites && chooses_loaded_values(body, loads);
   return std::move(translation);
 }
 
