@@ -111,6 +111,7 @@ void Core::start(const CoreInfo& identity, FunctionRef<void()> kernel) {
   last_written_page_ = 0;
   polls_ = 0;
   should_yield_ = false;
+  tile_instruction_ = nullptr;
   if (info.checking && !order_) order_ = std::make_unique<PipeOrder>(starts_.back());
   if (info.checking) order_->reset();
   fiber_->start(kernel);
@@ -134,16 +135,28 @@ void Core::execute(const char* name, Pipe pipe, Site site, FunctionRef<void()> i
   settle_loan();
   if (std::exchange(should_yield_, false)) suspend();
   site_ = site;
+  const bool is_step = tile_instruction_ != nullptr;
+  if (is_step) name = tile_instruction_;
   try {
-    if (info.checking) order_->issue(name, pipe, site);
+    if (info.checking && !is_step) order_->issue(name, pipe, site);
     instruction();
-    if (info.checking) order_->retire();
+    if (info.checking && !is_step) order_->retire();
     return;
   } catch (const std::exception& error) {
     fault_ = format("{}: {}{}{}", describe(site), name, *name == '\0' ? "" : ": ", error.what());
   }
   suspend();
   std::abort();  // Nothing resumes a kernel that has faulted.
+}
+
+void Core::begin_tile_instruction(const char* name, Pipe pipe, Site site) {
+  tile_instruction_ = name;
+  if (info.checking) order_->issue(name, pipe, site, Language::Tiles);
+}
+
+void Core::end_tile_instruction(Site site) {
+  if (info.checking) execute("", Pipe::Scalar, site, [&] { order_->retire(); });
+  tile_instruction_ = nullptr;
 }
 
 std::byte* Core::allocate(Memory memory, uint64_t bytes) {

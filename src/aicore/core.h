@@ -71,6 +71,10 @@ class Core {
   /// unwound, since they may have been built against another C++ library.
   void execute(const char* name, Pipe pipe, Site site, FunctionRef<void()> instruction);
 
+  /// What is executed between these two counts as steps of one instruction.
+  void begin_tile_instruction(const char* name, Pipe pipe, Site site);
+  void end_tile_instruction(Site site);
+
   /// Lets other cores run, until what `cross_flags` waits for has come.
   void suspend();
 
@@ -156,6 +160,7 @@ class Core {
   uintptr_t last_written_page_ = 0;
   int64_t polls_ = 0;
   bool should_yield_ = false;
+  const char* tile_instruction_ = nullptr;  ///< Its name, while one is under way.
   Site site_;
   std::string fault_;
   bool has_ended_ = false;

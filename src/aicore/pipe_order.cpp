@@ -20,6 +20,17 @@ void join(Clock& clock, const Clock& other) {
     clock.done[pipe] = std::max(clock.done[pipe], other.done[pipe]);
 }
 
+std::string how_to_order(Pipe earlier, Pipe later, Language language) {
+  if (language == Language::Tiles) {
+    return format("put set_flag and wait_flag with (PIPE_{}, PIPE_{}, an event)", name_of(earlier),
+                  name_of(later));
+  }
+  return format(
+      "pass the tensor through a queue (EnQue and DeQue, FreeTensor and AllocTensor), or put "
+      "SetFlag and WaitFlag with HardEvent::{}_{}",
+      name_of(earlier), name_of(later));
+}
+
 }  // namespace
 
 std::string describe(Site site) { return format("{}:{}", site.file, site.line); }
@@ -37,10 +48,11 @@ void PipeOrder::reset() {
   clocks_ = {};
 }
 
-void PipeOrder::issue(const char* name, Pipe pipe, Site site) {
+void PipeOrder::issue(const char* name, Pipe pipe, Site site, Language language) {
   // The scalar unit is never a party to a race, so its many accesses need no record each.
   if (pipe != Pipe::Scalar || instructions_.empty()) instructions_.push_back({name, site});
   pipe_ = pipe;
+  language_ = language;
   has_read_ = has_read_data_ = false;
   Clock& clock = clocks_[index_of(pipe)];
   join(clock, clocks_[index_of(Pipe::Scalar)]);
@@ -59,10 +71,9 @@ void PipeOrder::follow(Pipe other, uint32_t instruction, bool other_writes, bool
   refuse(
       "race between pipes: pipe {} {} local memory that {} at {} {} on pipe {}, and nothing orders "
       "the two\n"
-      "  mend: pass the tensor through a queue (EnQue and DeQue, FreeTensor and AllocTensor), or "
-      "put SetFlag and WaitFlag with HardEvent::{}_{} between them",
+      "  mend: {} between them",
       name_of(pipe_), writes ? "writes" : "reads", earlier.name, describe(earlier.site),
-      other_writes ? "writes" : "reads", name_of(other), name_of(other), name_of(pipe_));
+      other_writes ? "writes" : "reads", name_of(other), how_to_order(other, pipe_, language_));
 }
 
 void PipeOrder::access(int64_t offset, int64_t bytes, bool writes) {
@@ -84,8 +95,9 @@ void PipeOrder::access(int64_t offset, int64_t bytes, bool writes) {
 void PipeOrder::retire() const {
   // Correct kernels compute on the padding after a tail, so only a wholly unwritten read counts.
   require(!has_read_ || has_read_data_,
-          "it reads local memory that nothing has written\n  mend: copy data in, or Duplicate a "
-          "value, first");
+          "it reads local memory that nothing has written\n  mend: copy data in, or {} a "
+          "value, first",
+          language_ == Language::Tiles ? "TEXPANDS" : "Duplicate");
 }
 
 Clock PipeOrder::signal(Pipe pipe) const {

@@ -13,6 +13,9 @@ using namespace AscendC::machine;
 std::string describe(Site site);
 const char* name_of(Pipe pipe);
 
+/// What an instruction is written in, and so the advice on mending it.
+enum class Language : uint8_t { AscendC, Tiles };
+
 /// Finds races between a core's pipes, which run at once on a card, by happens-before over blocks
 /// of on-chip memory. It also finds reads of memory that was never written.
 class PipeOrder {
@@ -22,7 +25,7 @@ class PipeOrder {
   void reset();
 
   /// Starts an instruction. It follows all that the scalar unit has waited for.
-  void issue(const char* name, Pipe pipe, Site site);
+  void issue(const char* name, Pipe pipe, Site site, Language language = Language::AscendC);
 
   /// Throws if the current instruction's access conflicts with one that it is not ordered after.
   void access(int64_t offset, int64_t bytes, bool writes);
@@ -52,6 +55,7 @@ class PipeOrder {
   std::vector<Instruction> instructions_;
   std::array<Clock, kPipes> clocks_;
   Pipe pipe_ = Pipe::Scalar;
+  Language language_ = Language::AscendC;
   bool has_read_ = false;
   bool has_read_data_ = false;
 };

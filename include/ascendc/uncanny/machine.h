@@ -185,6 +185,13 @@ struct Matrix {
   int64_t inner[2];
 };
 
+/// A matrix from this row and column on.
+struct Window {
+  Matrix matrix;
+  int64_t row = 0;
+  int64_t column = 0;
+};
+
 constexpr uint64_t kUnscaled = ~uint64_t{0};
 
 /// c = a * b + bias, or plus c. Without `b`, c = a.
@@ -256,6 +263,16 @@ void* uncanny_aicore_lend(const Operand& operand, uint64_t offset, uint32_t byte
 void uncanny_aicore_copy(const CopyCall& call, Site site);
 void uncanny_aicore_set_atomic(Atomic atomic, Element element);
 void uncanny_aicore_cube(const CubeCall& call, Site site);
+
+/// The calls between these two are one instruction on tiles. They take its name and its pipe.
+void uncanny_aicore_begin_tile_instruction(const char* name, Pipe pipe, Site site);
+void uncanny_aicore_end_tile_instruction(Site site);
+
+// Steps of such an instruction, for any layouts. A move reads all before it writes, and keeps every
+// bit. A fill takes one element's bits.
+void uncanny_aicore_move(const Window& to, const Window& from, int64_t rows, int64_t columns,
+                         Site site);
+void uncanny_aicore_fill(const Window& to, uint64_t bits, int64_t rows, int64_t columns, Site site);
 
 Registers& uncanny_aicore_registers();
 

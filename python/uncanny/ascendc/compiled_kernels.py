@@ -24,7 +24,7 @@ TYPE_NAME_BYTES = 16
 
 INSTRUCTION = "uncanny_aicore_"
 USES_CUBE, USES_VECTOR = "uncanny_aicore_cube", "uncanny_aicore_vector"
-WORK = {USES_CUBE, USES_VECTOR, "uncanny_aicore_copy", "uncanny_aicore_element"}
+WORK = {USES_CUBE, USES_VECTOR, *(INSTRUCTION + name for name in ("copy", "element", "move"))}
 
 
 class Trait(Enum):

@@ -29,7 +29,8 @@ BASICS = ("-std=c++17", "-O2", "-fPIC")
 # A card's compiler finds `Add<half>(x, ...)` through its arguments' namespace. g++ does from C++20.
 UNKNOWN_TEMPLATE = re.compile(r"was not declared(?s:.*)expected primary-expression")
 # Kernels are read from the object file, so it needs machine code, with each function apart.
-READABLE = ("-ffunction-sections", "-fdata-sections", "-fno-lto")
+# Vectorised stores of addresses would use one pool of constants, which ties all kernels together.
+READABLE = ("-ffunction-sections", "-fdata-sections", "-fno-lto", "-fno-tree-slp-vectorize")
 # Ascend C's compiler converts void* to any pointer in a launch, and says nothing of narrowing.
 LENIENCE = ("-fpermissive", "-Wno-narrowing", "-fno-strict-aliasing", "-ffp-contract=off")
 # What the compiler says -> the mistake behind it.

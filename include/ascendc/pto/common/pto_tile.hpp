@@ -1,0 +1,4 @@
+// Another name that kernels include.
+#pragma once
+
+#include "../pto-inst.hpp"
