@@ -16,6 +16,7 @@
 #include "runtime/chip.h"
 #include "runtime/context.h"
 #include "runtime/observer.h"
+#include "runtime/signal_area.h"
 #include "runtime/stream.h"
 
 namespace uncanny::aicore {
@@ -46,7 +47,7 @@ class KernelTask final : public runtime::Task {
     blocks_ = blocks;
     for (size_t position = 0; position < kernel_.parameter_count; ++position) {
       const void* pointer = kernel_.pointers[position];
-      if (pointer == nullptr) continue;
+      if (pointer == nullptr || pointer == runtime::signal_area()) continue;
       const auto reach = runtime::kernel_reach(pointer, runtime::Region::Access::Write);
       const auto address = reinterpret_cast<intptr_t>(pointer);
       const bool was_cut = by_hand && (address >> 32 == 0 || address >> 32 == -1);

@@ -1,5 +1,6 @@
 """PTO's instructions against PyTorch on the CPU, and faulty kernels against the line at fault."""
 
+import ctypes
 import os
 import re
 import runpy
@@ -99,7 +100,8 @@ def test_sums_are_rounded_on_their_way_to_l1(tiles):
 
 def test_barriers_across_cores(tiles):
     marks, counts = torch.zeros(18).int().npu(), torch.zeros(9).int().npu()
-    tiles.meets[3](marks, counts)
+    pointers = torch.npu.current_stream().npu_stream, marks.data_ptr(), counts.data_ptr()
+    tiles.host.launch_meets(3, *map(ctypes.c_void_p, pointers))
     assert counts.tolist() == [3 + 9] * 3 + [6 + 9] * 6
 
 

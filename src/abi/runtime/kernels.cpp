@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "experiment/runtime/runtime/rt.h"
 #include "runtime/locked.h"
+#include "runtime/signal_area.h"
 #include "runtime/task.h"
 #include "triton/run/kernel.h"
 
@@ -78,7 +79,7 @@ ACL_ENTRY(rtFunctionRegister, (void*, handle), (const void*, key), (const char*,
 }
 
 ACL_ENTRY(rtGetC2cCtrlAddr, (uint64_t*, address), (uint32_t*, length)) {
-  POINTEE(address) = reinterpret_cast<uintptr_t>(triton::signal_area());
+  POINTEE(address) = reinterpret_cast<uintptr_t>(runtime::signal_area());
   POINTEE(length) = 0;
 }
 
@@ -117,7 +118,7 @@ ACL_ENTRY(aclrtBinaryGetFunction, (aclrtBinHandle, binHandle), (const char*, ker
 }
 
 ACL_ENTRY(aclrtGetHardwareSyncAddr, (void**, addr)) {
-  POINTEE(addr) = const_cast<void*>(triton::signal_area());
+  POINTEE(addr) = const_cast<void*>(runtime::signal_area());
 }
 
 ACL_ENTRY(aclrtLaunchKernelWithHostArgs, (aclrtFuncHandle, funcHandle), (uint32_t, blockDim),

@@ -14,6 +14,7 @@
 #include "runtime/locked.h"
 #include "runtime/notice.h"
 #include "runtime/observer.h"
+#include "runtime/signal_area.h"
 #include "runtime/waivers.h"
 #include "triton/chip_rules.h"
 #include "triton/run/program.h"
@@ -32,7 +33,8 @@ struct Variants {
 class ArgumentReader {
  public:
   explicit ArgumentReader(std::span<const std::byte> bytes) : bytes_(bytes) {
-    if (next(sizeof(void*)) != reinterpret_cast<intptr_t>(signal_area())) at_ = 0;
+    // A launch has the signal area first, unless it was told not to.
+    if (next(sizeof(void*)) != reinterpret_cast<intptr_t>(runtime::signal_area())) at_ = 0;
   }
 
   int64_t next(int64_t size) {
@@ -147,11 +149,6 @@ class GridTask final : public runtime::Task {
 };
 
 }  // namespace
-
-const void* signal_area() {
-  static const int64_t area = 0;
-  return &area;
-}
 
 Kernel::Kernel(std::string_view binary)
     : binary_(Binary::from_bytes(binary)), translation_(translate(read_module(binary_.ir))) {}

@@ -15,10 +15,6 @@
 
 namespace uncanny::triton {
 
-/// What a card's cores signal each other through. A launch has this first, unless it was told not
-/// to, and that is how the two forms of arguments are told apart.
-const void* signal_area();
-
 class Kernel : public std::enable_shared_from_this<Kernel> {
  public:
   static std::shared_ptr<Kernel> load(std::string_view binary);
