@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "aicore/cross_news.h"
 #include "aicore/kernel_image.h"
 #include "aicore/pipe_order.h"
 #include "ascendc/uncanny/machine.h"
@@ -41,6 +42,7 @@ struct CrossFlags {
   const int32_t* watched = nullptr;  ///< A word of global memory, until it is `expected`.
   int32_t expected = 0;
   int64_t phase = 0;
+  CrossNews news;  ///< When checking.
 };
 
 class Fiber;

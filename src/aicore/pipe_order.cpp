@@ -15,11 +15,6 @@ static_assert(kEachPipe.size() == kPipes);
 
 size_t index_of(Pipe pipe) { return static_cast<size_t>(pipe); }
 
-void join(Clock& clock, const Clock& other) {
-  for (int pipe = 0; pipe < kPipes; ++pipe)
-    clock.done[pipe] = std::max(clock.done[pipe], other.done[pipe]);
-}
-
 std::string how_to_order(Pipe earlier, Pipe later, Language language) {
   if (language == Language::Tiles) {
     return format("put set_flag and wait_flag with (PIPE_{}, PIPE_{}, an event)", name_of(earlier),
@@ -32,6 +27,11 @@ std::string how_to_order(Pipe earlier, Pipe later, Language language) {
 }
 
 }  // namespace
+
+void join(Clock& clock, const Clock& other) {
+  for (int pipe = 0; pipe < kPipes; ++pipe)
+    clock.done[pipe] = std::max(clock.done[pipe], other.done[pipe]);
+}
 
 std::string describe(Site site) { return format("{}:{}", site.file, site.line); }
 

@@ -13,6 +13,9 @@ using namespace AscendC::machine;
 std::string describe(Site site);
 const char* name_of(Pipe pipe);
 
+/// Advances `clock` to all that `other` knows.
+void join(Clock& clock, const Clock& other);
+
 /// What an instruction is written in, and so the advice on mending it.
 enum class Language : uint8_t { AscendC, Tiles };
 

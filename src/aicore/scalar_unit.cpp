@@ -97,11 +97,17 @@ void uncanny_aicore_wait_flag(Pipe from, Pipe to, int id, Site site) {
 }
 
 void uncanny_aicore_set_cross_flag(int mode, int id, Site site) {
+  uncanny_aicore_set_cross_flag_on(Pipe::Scalar, mode, id, site);
+}
+
+void uncanny_aicore_set_cross_flag_on(Pipe pipe, int mode, int id, Site site) {
   Core& core = Core::current();
   core.execute("CrossCoreSetFlag", Pipe::Scalar, site, [&] {
     require(mode >= 0 && mode < aicore::CrossFlags::kModes, "its mode must be 0, 1 or 2, but is {}",
             mode);
-    ++core.cross_flags.sent[mode].at(id);
+    const int64_t number = core.cross_flags.sent[mode].at(id)++;
+    if (const aicore::PipeOrder* order = core.order())
+      core.cross_flags.news.send(mode, id, number, order->signal(pipe));
   });
 }
 

@@ -19,13 +19,19 @@ constexpr int64_t kMostPolls = 1 << 26;
 class Wave {
  public:
   Wave(std::span<const std::unique_ptr<Core>> cores, size_t cores_per_block)
-      : cores_(cores), cores_per_block_(cores_per_block) {}
+      : cores_(cores), cores_per_block_(cores_per_block) {
+    for (size_t i = 0; i < cores.size(); ++i) {
+      if (cores[i]->order() != nullptr) cores[i]->cross_flags.news = CrossNews(i, cores.size());
+    }
+  }
 
   void run() {
     for (int64_t phase = 0;; ++phase) {
       std::vector<Core*> ready;
       for (size_t i = 0; i < cores_.size(); ++i) {
-        if (!cores_[i]->has_ended() && may_go_on(i)) ready.push_back(cores_[i].get());
+        if (cores_[i]->has_ended() || !may_go_on(i)) continue;
+        deliver_news(i);
+        ready.push_back(cores_[i].get());
       }
       if (ready.empty()) break;
       check_not_all_polling(ready);
@@ -66,6 +72,30 @@ class Wave {
       arrived += fewest.value_or(0);
     }
     return arrived > flags.received[flags.awaited];
+  }
+
+  /// Tells the checker what follows from the flag that a core is about to take. If the flag is used
+  /// in several modes, its senders are not known, and nothing follows.
+  void deliver_news(size_t position) const {
+    CrossFlags& flags = cores_[position]->cross_flags;
+    PipeOrder* order = cores_[position]->order();
+    const int id = flags.awaited;
+    if (order == nullptr || id < 0 || id == kSyncSomeFlag) return;
+    std::vector<const CrossNews*> senders;
+    std::optional<int> only_mode;
+    for (int mode = 0; mode < CrossFlags::kModes; ++mode) {
+      for (size_t sender = 0; sender < cores_.size(); ++sender) {
+        const CrossFlags& theirs = cores_[sender]->cross_flags;
+        if (theirs.sent[mode][id] == 0 || !signals(mode, sender, position)) continue;
+        if (only_mode.value_or(mode) != mode) return;
+        only_mode = mode;
+        senders.push_back(&theirs.news);
+      }
+    }
+    if (!only_mode) return;
+    for (const CrossNews* sender : senders)
+      flags.news.receive(*sender, *only_mode, id, flags.received[id]);
+    order->await(Pipe::All, flags.news.of_own_pipes());
   }
 
   static void check_not_all_polling(const std::vector<Core*>& ready) {

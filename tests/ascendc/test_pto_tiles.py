@@ -105,6 +105,12 @@ def test_barriers_across_cores(tiles):
     assert counts.tolist() == [3 + 9] * 3 + [6 + 9] * 6
 
 
+def test_an_answer_from_another_core_orders_pipes(tiles):
+    check(
+        tiles.is_ordered_by_an_answer, [], (), [torch.tensor([1.0, 2, 1, 2]).repeat_interleave(8)]
+    )
+
+
 @pytest.mark.usefixtures("tiles")
 def test_the_example(capsys):
     runpy.run_path(str(EXAMPLE))
@@ -122,6 +128,7 @@ ALWAYS_FOUND = {
 FOUND_WHEN_CHECKING = {
     "lacks_a_flag_after_a_load": r"TEXP: race.*TLOAD at \S+tiles.asc:\d+.*PIPE_MTE2, PIPE_V,",
     "lacks_a_flag_before_a_product": r"TMATMUL: race.*TMOV at \S+:\d+.*PIPE_MTE1, PIPE_M,",
+    "signals_on_the_wrong_pipe": "TEXPANDS: race.*TSTORE at .*PIPE_MTE3, PIPE_V,",
     "reads_what_is_unwritten": "TEXP: it reads local memory that nothing has written",
 }
 FAULTS = ALWAYS_FOUND | (FOUND_WHEN_CHECKING if checking else {})

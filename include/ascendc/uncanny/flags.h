@@ -6,14 +6,24 @@
 
 #define UNCANNY_EVENT(from, to) from##_##to = PIPE_##from * 8 + PIPE_##to
 
+namespace AscendC::machine {
+
+constexpr Pipe pipe_of(pipe_t pipe) {
+  constexpr Pipe kEach[] = {Pipe::Scalar, Pipe::Vector, Pipe::Cube, Pipe::Mte1,
+                            Pipe::Mte2,   Pipe::Mte3,   Pipe::Fix};
+  return pipe < PIPE_ALL ? kEach[pipe] : Pipe::All;
+}
+
+}  // namespace AscendC::machine
+
 inline void set_flag(pipe_t from, pipe_t to, int id, AscendC::Site site = AscendC::Site()) {
-  using AscendC::machine::Pipe;
-  uncanny_aicore_set_flag(static_cast<Pipe>(from), static_cast<Pipe>(to), id, site);
+  using AscendC::machine::pipe_of;
+  uncanny_aicore_set_flag(pipe_of(from), pipe_of(to), id, site);
 }
 
 inline void wait_flag(pipe_t from, pipe_t to, int id, AscendC::Site site = AscendC::Site()) {
-  using AscendC::machine::Pipe;
-  uncanny_aicore_wait_flag(static_cast<Pipe>(from), static_cast<Pipe>(to), id, site);
+  using AscendC::machine::pipe_of;
+  uncanny_aicore_wait_flag(pipe_of(from), pipe_of(to), id, site);
 }
 
 inline void pipe_barrier(pipe_t pipe) {
@@ -80,7 +90,8 @@ void PipeBarrier() {
 
 template <uint8_t kMode, pipe_t kPipe>
 void CrossCoreSetFlag(uint16_t id, Site site = Site()) {
-  machine::uncanny_aicore_set_cross_flag(kMode, id % machine::kSyncKindFlag, site);
+  machine::uncanny_aicore_set_cross_flag_on(machine::pipe_of(kPipe), kMode,
+                                            id % machine::kSyncKindFlag, site);
 }
 
 template <uint8_t kMode = 0, pipe_t kPipe = PIPE_S>

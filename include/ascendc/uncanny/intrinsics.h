@@ -54,10 +54,11 @@ inline void set_atomic_none() { AscendC::SetAtomicNone(); }
 inline void set_ffts_base_addr(uint64_t address) { AscendC::SetSyncBaseAddr(address); }
 
 /// The message has the mode in bits 4 and 5, and the flag in bits 8 to 11.
-inline void ffts_cross_core_sync(pipe_t /*pipe*/, uint64_t message,
+inline void ffts_cross_core_sync(pipe_t pipe, uint64_t message,
                                  AscendC::Site site = AscendC::Site()) {
-  uncanny_aicore_set_cross_flag(static_cast<int>(message >> 4 & 3),
-                                static_cast<int>(message >> 8 & 15), site);
+  uncanny_aicore_set_cross_flag_on(AscendC::machine::pipe_of(pipe),
+                                   static_cast<int>(message >> 4 & 3),
+                                   static_cast<int>(message >> 8 & 15), site);
 }
 
 inline void wait_flag_dev(int64_t id, AscendC::Site site = AscendC::Site()) {

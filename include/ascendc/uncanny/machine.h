@@ -300,8 +300,9 @@ void uncanny_aicore_await(Pipe pipe, const Clock& clock);
 void uncanny_aicore_set_flag(Pipe from, Pipe to, int id, Site site);
 void uncanny_aicore_wait_flag(Pipe from, Pipe to, int id, Site site);
 
-/// `mode` is a CrossMode.
+/// `mode` is a CrossMode. The flag goes out when `pipe`, or else the scalar unit, has got to it.
 void uncanny_aicore_set_cross_flag(int mode, int id, Site site);
+void uncanny_aicore_set_cross_flag_on(Pipe pipe, int mode, int id, Site site);
 void uncanny_aicore_wait_cross_flag(int id, Site site);
 
 /// Waits until the first `cores` cores of this kind have all come here.
