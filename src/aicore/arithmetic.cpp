@@ -77,6 +77,8 @@ float apply(Operation operation, float a, float b, float old) {
       return a < 0 ? a * b : a;
     case Operation::MulAddDst:
       return a * b + old;
+    case Operation::HalfMulAddDst:
+      return static_cast<float>(static_cast<_Float16>(a * b)) + old;
     case Operation::FusedMulAdd:
       return a * old + b;
     case Operation::FusedMulAddRelu:

@@ -10,7 +10,7 @@ using namespace AscendC::machine;
 /// Whether the destination is an operand too.
 inline bool reads_destination(Operation operation) {
   return operation == Operation::MulAddDst || operation == Operation::FusedMulAdd ||
-         operation == Operation::FusedMulAddRelu;
+         operation == Operation::FusedMulAddRelu || operation == Operation::HalfMulAddDst;
 }
 
 /// out[i] = f(a[i], b[i], out[i]). Both refuse an operation that their type lacks.

@@ -71,6 +71,11 @@ def test_instructions_on_integers(tiles, region):
     check(tiles.on_integers, (a, b), region, [a & b, a | b, a ^ b, ~a, a << 2, a >> 2])
 
 
+def test_taxpy_rounds_a_product_of_halves_before_it_adds(tiles):
+    a, b = randn(2, 4, 80).half()
+    check(tiles.adds_a_multiple, (a, b), (), [b + a * 1.375], rtol=0, atol=0)
+
+
 def test_sorting_and_gathering(tiles):
     x = randn(96)
     falling = x.sort(descending=True).values

@@ -145,6 +145,7 @@ enum class Operation : uint8_t {
   Xor,
   FusedMulAddRelu,
   Swish,
+  HalfMulAddDst,  ///< MulAddDst, with its product rounded to a half.
 };
 
 /// How many lanes go into each result.

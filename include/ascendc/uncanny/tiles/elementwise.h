@@ -116,7 +116,7 @@ UNCANNY_TILE_WITH_SCALAR(TADDS, Add) UNCANNY_TILE_WITH_SCALAR(TSUBS, Sub)
 UNCANNY_TILE_WITH_SCALAR(TMULS, Mul) UNCANNY_TILE_WITH_SCALAR(TDIVS, Div)
 UNCANNY_TILE_WITH_SCALAR(TMAXS, Max) UNCANNY_TILE_WITH_SCALAR(TMINS, Min)
 UNCANNY_TILE_WITH_SCALAR(TSHLS, ShiftLeft) UNCANNY_TILE_WITH_SCALAR(TSHRS, ShiftRight)
-UNCANNY_TILE_WITH_SCALAR(TLRELU, LeakyRelu) UNCANNY_TILE_WITH_SCALAR(TAXPY, MulAddDst)
+UNCANNY_TILE_WITH_SCALAR(TLRELU, LeakyRelu)
 #undef UNCANNY_TILE_UNARY
 #undef UNCANNY_TILE_BINARY
 #undef UNCANNY_TILE_WITH_SCALAR
@@ -128,6 +128,16 @@ void TXOR(Dst& dst, const A& a, const B& b, Room& /*room*/, Site site = Site()) 
   elementwise("TXOR", call_of(Operation::Xor), site, dst, a, b);
 }
 // clang-format on
+
+/// dst += src * scalar. Tests that were written on a card expect the product to be rounded first.
+template <class Dst, class Src>
+void TAXPY(Dst& dst, const Src& src, lowering::ScalarFor<Src> scalar, Site site = Site()) {
+  using namespace lowering;
+  static_assert(kOneType<Dst, Src>, "TAXPY takes tiles of one type: use TCVT");
+  constexpr bool kIsHalf = std::is_same_v<typename Dst::DType, half>;
+  const Operation operation = kIsHalf ? Operation::HalfMulAddDst : Operation::MulAddDst;
+  elementwise("TAXPY", call_with_scalar(operation, scalar.value), site, dst, src);
+}
 
 template <class Dst, class Src>
 void TCVT(Dst& dst, const Src& src, RoundMode mode, Site site = Site()) {
