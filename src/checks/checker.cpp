@@ -231,10 +231,6 @@ class Checker final : public Observer {
     checks->leaks.released(block.first);
   }
 
-  void find_tensor(const uintptr_t& address, Extent* const& block) override {
-    *block = Locked<Checks>()->tensors.holding(address);
-  }
-
   void found(const Notice& finding) override {
     Locked<Checks>()->findings.report_text(finding.name, finding.subject, "", finding.message);
   }

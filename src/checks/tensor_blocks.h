@@ -23,13 +23,13 @@ class TensorBlocks {
 
   bool is_graph_memory(runtime::Extent extent) const { return graph_memory_.covers(extent); }
 
-  /// The block with this address in it, or an empty extent.
-  runtime::Extent holding(uintptr_t address) const;
-
   /// Checks an access. A guess, such as that for a user's kernel, is cut to its block.
   void submitted(Access& access, Findings& findings) const;
 
  private:
+  /// The block with this address in it, or an empty extent.
+  runtime::Extent holding(uintptr_t address) const;
+
   std::map<uintptr_t, uintptr_t> end_by_begin_;
   runtime::ExtentSet given_back_;
   runtime::ExtentSet graph_memory_;

@@ -41,9 +41,6 @@ class Observer {
   virtual void allocated(const Block& /*block*/) {}
   virtual void freed(const Block& /*block*/) {}
 
-  /// Sets `block` to the client's tensor that holds the address, if the observer knows of one.
-  virtual void find_tensor(const uintptr_t& /*address*/, Extent* const& /*block*/) {}
-
   /// A layer that the checker cannot see into has a finding for it.
   virtual void found(const Notice& /*finding*/) {}
 

@@ -365,7 +365,7 @@ def test_the_checker_finds_programs_that_write_the_same_bytes():
         launch(overlapping, (2,), torch.ones(8), torch.ones(8), 16, 7)
 
 
-def test_the_checker_finds_an_access_that_leaves_its_tensor():
+def test_an_access_that_leaves_its_tensor_faults():
     x = torch.ones(4096)
     assert launch(overlapping, (2,), x, x, 1032, 1024)[-1] == 1
     with pytest.raises(RuntimeError, match=f"{line_of(overlapping, 'store')}: .* leave its tensor"):

@@ -36,7 +36,7 @@ def test_kernels_agree_with_pytorch_and_fail_as_on_a_card(run):
 
 def test_the_checker(run):
     growing = {"PYTORCH_NPU_ALLOC_CONF": "expandable_segments:True"}
-    assert "3 passed" in check(run, "checker", UNCANNY_CHECK=1, **growing)
+    assert "2 passed" in check(run, "checker", UNCANNY_CHECK=1, **growing)
 
 
 def test_plain_torch_compile(run):

@@ -83,6 +83,14 @@ ACL_ENTRY(rtGetC2cCtrlAddr, (uint64_t*, address), (uint32_t*, length)) {
   POINTEE(length) = 0;
 }
 
+/// The import hook calls this before Triton's launcher, with a first byte and an end for each
+/// tensor.
+UNCANNY_EXPORT void uncanny_bound_next_launch(const uint64_t* bounds, size_t count) {
+  std::vector<runtime::Extent> tensors;
+  for (size_t i = 0; i + 1 < count; i += 2) tensors.push_back({bounds[i], bounds[i + 1]});
+  triton::bound_next_launch(std::move(tensors));
+}
+
 ACL_ENTRY(rtKernelLaunch, (const void*, key), (uint32_t, blocks), (void*, arguments),
           (uint32_t, size), (void*, unused), (rtStream_t, stream)) {
   try {

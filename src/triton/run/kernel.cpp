@@ -29,6 +29,8 @@ struct Variants {
   std::map<std::string, std::deque<std::weak_ptr<const Kernel>>, std::less<>> waiting;
 };
 
+thread_local std::vector<runtime::Extent> next_tensors;
+
 /// The client packs a launch's arguments as a C structure.
 class ArgumentReader {
  public:
@@ -72,7 +74,7 @@ class GridTask final : public runtime::Task {
               count);
       programs_ *= count;
     }
-    if (runtime::checking_is_on()) find_tensors();
+    find_tensors(std::exchange(next_tensors, {}));
   }
 
   std::string_view name() const override { return kernel_->name(); }
@@ -112,12 +114,16 @@ class GridTask final : public runtime::Task {
   }
 
  private:
-  void find_tensors() {
-    if (runtime::is_waived("overrun", name())) return;
-    tensors_.resize(words_.size());
-    for (size_t i = 0; i < words_.size(); ++i) {
-      runtime::Observers::notify(&runtime::Observer::find_tensor, static_cast<uintptr_t>(words_[i]),
-                                 &tensors_[i]);
+  void find_tensors(const std::vector<runtime::Extent>& candidates) {
+    if (candidates.empty() || runtime::is_waived("overrun", name())) return;
+    for (const int64_t word : words_) {
+      const auto address = static_cast<uintptr_t>(word);
+      // Storages that were made from raw addresses may overlap, and then the widest counts.
+      runtime::Extent widest;
+      for (const runtime::Extent& each : candidates) {
+        if (each.overlaps({address, address + 1}) && each.size() > widest.size()) widest = each;
+      }
+      tensors_.push_back(widest);
     }
   }
 
@@ -143,12 +149,14 @@ class GridTask final : public runtime::Task {
   std::shared_ptr<const Kernel> kernel_;
   ProgramCode code_;
   std::vector<int64_t> words_;
-  std::vector<runtime::Extent> tensors_;  ///< That the words point into, if the checker knows.
+  std::vector<runtime::Extent> tensors_;  ///< That the words point into, if the client told.
   Grid grid_{};
   int64_t programs_ = 1;
 };
 
 }  // namespace
+
+void bound_next_launch(std::vector<runtime::Extent> tensors) { next_tensors = std::move(tensors); }
 
 Kernel::Kernel(std::string_view binary)
     : binary_(Binary::from_bytes(binary)), translation_(translate(read_module(binary_.ir))) {}

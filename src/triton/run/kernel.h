@@ -8,12 +8,18 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "runtime/task.h"
 #include "triton/binary.h"
 #include "triton/run/host_build.h"
 #include "triton/translate/translate.h"
 
 namespace uncanny::triton {
+
+/// The tensors that this thread's next launch may be given. An unmasked access faults if it leaves
+/// the one that its pointer came from.
+void bound_next_launch(std::vector<runtime::Extent> tensors);
 
 class Kernel : public std::enable_shared_from_this<Kernel> {
  public:

@@ -24,7 +24,7 @@ struct ProgramWrite {
   int site;
 };
 
-/// What the checker adds to a launch.
+/// What a launch checks besides the bounds of allocations.
 struct Scrutiny {
   std::span<const runtime::Extent> tensors;  ///< By parameter. An empty one is not known.
   std::vector<ProgramWrite>* writes = nullptr;

@@ -1,0 +1,39 @@
+"""Tells each Triton launch where its tensors end. The launcher passes only their addresses."""
+
+import array
+import ctypes
+import sys
+from types import ModuleType
+from typing import Any
+
+from uncanny.tree import Tree
+
+# torch_npu adds 32 bytes to a tensor's size, and rounds up to this. Kernels rely on that padding.
+BLOCK_BYTES, SPARE_BYTES = 512, 32
+
+
+def _bounds(arguments: tuple[Any, ...], tensor_type: type[Any]) -> "array.array[int]":
+    """The first byte and the end of each tensor's storage, which its views share."""
+    bounds = array.array("Q")
+    for argument in arguments:
+        if isinstance(argument, tensor_type):
+            storage = argument.untyped_storage()
+            first, size = storage.data_ptr(), storage.nbytes() + SPARE_BYTES
+            bounds.extend((first, first + size + -size % BLOCK_BYTES))
+    return bounds
+
+
+def pass_bounds_to_launches(discovery: ModuleType) -> None:
+    """`discovery` is triton.backends, which loads the driver's module under no name."""
+    launcher = discovery.backends["ascend"].driver.__init__.__globals__["NPULauncher"]
+    launch = launcher.__call__
+    announce = Tree.find().load_core().uncanny_bound_next_launch
+    announce.argtypes, announce.restype = (ctypes.c_void_p, ctypes.c_size_t), None
+
+    def launch_within_bounds(self: Any, *arguments: Any, **options: Any) -> Any:
+        if torch := sys.modules.get("torch"):
+            bounds = _bounds(arguments, torch.Tensor)
+            announce(*bounds.buffer_info())
+        return launch(self, *arguments, **options)
+
+    launcher.__call__ = launch_within_bounds
