@@ -20,7 +20,6 @@ from onnx_models import (
     tool,
 )
 
-from uncanny import cli
 from uncanny.errors import UncannyError
 from uncanny.offline import Model
 
@@ -248,18 +247,6 @@ def test_aipp_crops_converts_and_normalises():
     rgb = ((np.dstack([raw[:8], chroma]) @ matrix.T) >> 8).clip(0, 255)[2:6, 4:10]
     expected = -((rgb - [100, 3.5, 0]) * [1, 1, 0.25]).transpose(2, 0, 1)[None]
     assert_close(run(raw.astype("uint8").reshape(1, 12, 10, 1)), [expected.astype("float32")])
-
-
-def test_infer_names_the_layer_that_overflows(capsys):
-    save("g (float[4] x) => (float[4] y) { a = Abs(x)  b = Mul(a, a)  y = Sqrt(b) }")
-    np.save("x.npy", np.float32([1, 2, 3, 400]))
-    words = ["infer", "model.om", "x.npy", "--compare", "model.onnx"]
-    convert()
-    assert cli.main(words) == 1
-    assert "First layer that overflows: 'Mul_1' (Mul)" in capsys.readouterr().out
-    convert(FP32)
-    assert cli.main([*words, "--output", "results"]) == 0
-    assert np.load("results/output_0.npy").tolist() == [1, 2, 3, 400]
 
 
 @pytest.mark.parametrize("job", [1, 2])

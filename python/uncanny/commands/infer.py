@@ -19,7 +19,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--compare",
         type=Path,
         metavar="MODEL.onnx",
-        help="give the error, and name the first layer that overflows or diverges",
+        help="give the error, and name the layers that cause it",
+    )
+    parser.add_argument(
+        "--mend",
+        type=Path,
+        metavar="FILE",
+        help="with --compare, write those layers as a list for atc's --keep_dtype",
+    )
+    parser.add_argument(
+        "--atc-flag",
+        action="append",
+        default=[],
+        metavar="FLAG",
+        help="for the trial conversions of --compare, as in --atc-flag=--modify_mixlist=ops.json",
     )
     parser.add_argument(
         "--tolerance",
@@ -48,15 +61,39 @@ def infer(arguments: argparse.Namespace) -> int:
         print(f"Latency: {inference.latency(model, arrays, arguments.runs)}")
         if arguments.compare is None:
             return 0
-        return 0 if inference.compare(model, arrays, arguments.compare, arguments.tolerance) else 1
+        from uncanny.comparison import Reference
+
+        reference = Reference(arguments.compare, model, arrays)
+    errors = reference.errors(outputs)
+    for tensor, error in zip(reference.outputs, errors):
+        print(f"Error of {tensor!r} against ONNX Runtime: {error:.2e} (relative L2)")
+    if max(errors) <= arguments.tolerance:
+        if arguments.mend:
+            print(f"There is nothing to mend, so {arguments.mend} was not written")
+        return 0
+    from uncanny import mending
+
+    is_mended = mending.explain(
+        arguments.model, reference, arguments.tolerance, arguments.atc_flag, arguments.mend
+    )
+    return 0 if is_mended else 1
 
 
 def main(arguments: argparse.Namespace) -> int:
     if arguments.runs < 1:
         raise UncannyError(f"--runs must be at least 1, but is {arguments.runs}")
+    if not arguments.tolerance >= 0:
+        raise UncannyError(f"--tolerance must be at least 0, but is {arguments.tolerance}")
+    if arguments.mend and arguments.compare is None:
+        raise UncannyError("--mend needs --compare MODEL.onnx")
+    for path in (arguments.model, arguments.compare, *arguments.inputs) if arguments.mend else ():
+        if path.resolve() == arguments.mend.resolve():
+            raise UncannyError(f"--mend names the list to write, and would replace {path}")
     try:
         return infer(arguments)
     except ModuleNotFoundError as error:
         raise UncannyError(f"this needs a package: pip install {error.name}") from None
-    except (FileExistsError, NotADirectoryError, PermissionError) as error:
-        raise UncannyError(f"cannot write to {arguments.output}: {error.strerror}") from None
+    except OSError as error:
+        if isinstance(error, BrokenPipeError):
+            raise
+        raise UncannyError(f"cannot write to {error.filename}: {error.strerror}") from None

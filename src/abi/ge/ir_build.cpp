@@ -35,6 +35,7 @@ constexpr Flag kFlags[] = {
     {"ge.dynamicDims", &engine::Options::dynamic_dims},
     {"ge.exec.precision_mode", &engine::Options::precision_mode},
     {"ge.exec.precision_mode_v2", &engine::Options::precision_mode_v2},
+    {"ge.exec.modify_mixlist", &engine::Options::modify_mixlist},
     {"ge.INPUT_NODES_SET_FP16", &engine::Options::input_fp16_nodes},
     {"ge.outputDatatype", &engine::Options::output_type},
     {"ge.outputNodeName", &engine::Options::out_nodes},

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "graph/build/card_limits.h"
 #include "graph/build/json_files.h"
+#include "graph/build/node_precisions.h"
 #include "graph/build/ports.h"
 #include "graph/build/samples.h"
 #include "graph/ir/errors.h"
@@ -63,6 +64,26 @@ Precision precision_of(const Options& options) {
   require(options.precision_mode_v2.empty(),
           "--precision_mode and --precision_mode_v2 exclude each other");
   return find_mode(kModes, options.precision_mode, "--precision_mode");
+}
+
+bool asks_for_mixed_precision(const Options& options) {
+  return trim(options.precision_mode).starts_with("allow_mix") ||
+         trim(options.precision_mode_v2).starts_with("mixed");
+}
+
+void warn_of(const Hazards& hazards, DType narrow, Diagnostics& diagnostics) {
+  const auto warn = [&](const std::vector<std::string>& names, std::string_view kind,
+                        std::string_view fate) {
+    if (names.empty()) return;
+    diagnostics.warn(
+        format("{} {:?}{} {}. `uncanny infer --compare` shows whether that matters", kind, names[0],
+               names.size() > 1 ? format(", like {} more,", names.size() - 1) : "", fate));
+  };
+  warn(hazards.too_large, "the constant",
+       format("has values beyond the range of {}, and is limited to it", narrow));
+  warn(hazards.too_small, "the constant", format("underflows to zero in {}", narrow));
+  warn(hazards.squares, "the node",
+       format("squares its input in {}, which overflows from 256 on", narrow));
 }
 
 const runtime::Chip& chip_of(const Options& options, Diagnostics& diagnostics) {
@@ -224,6 +245,13 @@ Conversion import_and_simplify(const Options& options, Diagnostics& diagnostics)
   model.name = model.graph.name;
   model.chip = chip.name;
   model.precision = precision;
+  if (!options.modify_mixlist.empty()) {
+    require(asks_for_mixed_precision(options),
+            "--modify_mixlist needs --precision_mode=allow_mix_precision or another mixed mode");
+    apply_mix_list(model.graph, mix_list_moves(options.modify_mixlist), diagnostics);
+  }
+  if (!options.keep_dtype.empty())
+    keep_listed_nodes(model.graph, options.keep_dtype, source.constant_nodes);
   const std::vector<OutputType> output_states = choose_outputs(model, options);
   keep_integers(model.graph);
   remove_dead_nodes(model.graph);
@@ -241,6 +269,7 @@ Conversion import_and_simplify(const Options& options, Diagnostics& diagnostics)
   narrow_inputs(model, options);
   sort_nodes(model.graph);
   const std::vector<Inference> inferences = infer_and_fold(model, conversion.budget, diagnostics);
+  unmark_narrow_nodes(model.graph, precision.narrow);
   describe_outputs(model, inferences, output_states, as_declared);
   if (!inferences.empty()) check_chip_rules(model, inferences[0], chip, diagnostics);
   return conversion;
@@ -249,16 +278,10 @@ Conversion import_and_simplify(const Options& options, Diagnostics& diagnostics)
 void optimise(Conversion& conversion, Diagnostics& diagnostics) {
   Model& model = conversion.model;
   try {
-    conversion.fusions = optimise(model.graph, conversion.budget, [&](std::string_view pass) {
-      return !conversion.passes_off.contains(std::string(pass));
-    });
-    const std::vector<std::string> limited = narrow_weights(model.graph, model.precision);
-    if (!limited.empty()) {
-      diagnostics.warn(format(
-          "{} constants, such as {:?}, have values beyond the range of {}, and are limited to it. "
-          "--precision_mode_v2=origin keeps them",
-          limited.size(), limited[0], model.precision.narrow));
-    }
+    conversion.fusions = optimise(
+        model.graph, conversion.budget, model.precision,
+        [&](std::string_view pass) { return !conversion.passes_off.contains(std::string(pass)); });
+    warn_of(narrow_weights(model.graph, model.precision), model.precision.narrow, diagnostics);
     for (const std::vector<Type>& types : model.fixed_cases()) {
       Executor(model.graph, model.precision).prepare(types);
     }

@@ -5,6 +5,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "base/choices.h"
 #include "base/text.h"
 #include "graph/io/files.h"
 #include "graph/ir/errors.h"
@@ -64,7 +65,9 @@ Json describe(const Attribute& attribute) {
 Json describe(const Graph& graph) {
   Json ops = Json::array();
   for (const Node& node : graph.nodes) {
-    Json op{{"name", node.name}, {"type", node.type}};
+    Json op{{"name", node.name}, {"type", node.type}, {"sources", node.sources}};
+    if (node.precision != NodePrecision::AsModel)
+      op["precision"] = node.precision == NodePrecision::Kept ? "kept" : "narrow";
     op["input_desc"] = describe(graph, node.inputs);
     op["output_desc"] = describe(graph, node.outputs);
     for (const Attribute& attribute : node.attributes.all()) {
@@ -85,17 +88,55 @@ Json describe(const std::vector<Port>& ports) {
   return list;
 }
 
-using Switches = std::map<std::string, std::string>;
+/// A value of --precision_mode_v2 that gives this precision.
+std::string_view mode_of(const Precision& precision) {
+  if (precision.scope == Precision::Scope::Nowhere) return "origin";
+  if (precision.scope == Precision::Scope::Everywhere) return "fp16";
+  return precision.narrow == DType::Float16 ? "mixed_float16" : "mixed_bfloat16";
+}
 
-Switches switches_in_json(const std::string& text) {
+/// A user's file, which may have comments.
+Json parse_settings(const std::string& text) {
   static constexpr int kDeepest = 8;
   const auto limit_depth = [](int depth, Json::parse_event_t /*event*/, Json& /*parsed*/) {
     require(depth <= kDeepest, "it nests more than {} deep", kDeepest);
     return true;
   };
+  return Json::parse(text, limit_depth, true, true);
+}
+
+MixListMoves moves_in(const Json& json) {
+  require(json.is_object(), "it is no object");
+  MixListMoves added, removed;
+  for (const auto& list : json.items()) {
+    const auto target = from_name<MixList>("a list's name", list.key(),
+                                           {{"black-list", MixList::Black},
+                                            {"white-list", MixList::White},
+                                            {"gray-list", MixList::Gray}});
+    require(list.value().is_object(), "{} is no object", list.key());
+    for (const auto& change : list.value().items()) {
+      const bool adds =
+          from_name<bool>("a change", change.key(), {{"to-add", true}, {"to-remove", false}});
+      for (const std::string& type : change.value().get<std::vector<std::string>>()) {
+        if (adds) {
+          require(added.emplace(type, target).first->second == target, "it adds {:?} to two lists",
+                  type);
+        } else if (target != MixList::Gray) {
+          removed.emplace(type, MixList::Gray);
+        }
+      }
+    }
+  }
+  added.merge(removed);
+  return added;
+}
+
+using Switches = std::map<std::string, std::string>;
+
+Switches switches_in_json(const std::string& text) {
   Switches switches;
   try {
-    const Json json = Json::parse(text, limit_depth, true, true);
+    const Json json = parse_settings(text);
     for (const Json& group : json.at("Switch")) {
       for (const auto& entry : group.items())
         switches[entry.key()] = entry.value().get<std::string>();
@@ -134,11 +175,22 @@ std::string fusion_report(const std::vector<Fusion>& fusions) {
 
 std::string describe_as_json(const Model& model) {
   Json json{{"name", model.name}, {"soc_version", model.chip}};
+  json["precision_mode_v2"] = mode_of(model.precision);
   json["inputs"] = describe(model.inputs);
   json["outputs"] = describe(model.outputs);
   json["gears"] = model.gears.choices;
   json["graph"].push_back(describe(model.graph));
   return text_of(json);
+}
+
+MixListMoves mix_list_moves(const std::string& path) {
+  const std::string text = read_text_file(path);
+  try {
+    return moves_in(parse_settings(text));
+  } catch (const std::exception& error) {
+    fail(kCannotParse, "cannot use {:?} as --modify_mixlist: it must look like {}, but: {}", path,
+         R"({"black-list": {"to-add": ["MatMul"]}})", error.what());
+  }
 }
 
 std::set<std::string> passes_switched_off(const std::string& path, Diagnostics& diagnostics) {

@@ -19,6 +19,8 @@ struct Options {
   std::string dynamic_dims;
   std::string precision_mode;
   std::string precision_mode_v2;
+  std::string keep_dtype;
+  std::string modify_mixlist;
   std::string input_fp16_nodes;
   std::string output_type;
   std::string out_nodes;

@@ -26,6 +26,13 @@ constexpr int64_t kMostNodes = 500'000;
 using ops::Attribute;
 using ops::Attributes;
 
+/// A node's exception to its model's precision mode.
+enum class NodePrecision : uint8_t {
+  AsModel,
+  Narrow,  ///< Mixed precision narrows it, though it is no product.
+  Kept,    ///< It computes in float32 if the source file does.
+};
+
 struct Node {
   std::string name;  ///< Unique in its graph.
   std::string type;
@@ -34,6 +41,8 @@ struct Node {
   Attributes attributes;
   int origin = -1;  ///< The position of the node that it came from in the source file's main graph.
   std::string onnx_operator;  ///< What the ONNX reader made it from. Empty for any other node.
+  std::vector<std::string> sources;  ///< The names of the source file's nodes that it stands for.
+  NodePrecision precision = NodePrecision::AsModel;
 
   ValueId input(size_t index) const { return index < inputs.size() ? inputs[index] : kAbsent; }
   ValueId output(size_t index) const { return index < outputs.size() ? outputs[index] : kAbsent; }

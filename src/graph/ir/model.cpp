@@ -4,11 +4,12 @@
 
 namespace uncanny::graph {
 
-int Precision::narrowed_inputs(const ops::OpType& type) const {
+int Precision::narrowed_inputs(const Node& node) const {
   using Unit = ops::OpType::Unit;
-  const bool narrows = type.unit == Unit::Cube
-                           ? scope != Scope::Nowhere
-                           : type.unit != Unit::Control && scope == Scope::Everywhere;
+  if (scope == Scope::Nowhere || node.precision == NodePrecision::Kept) return 0;
+  const ops::OpType& type = node.declaration();
+  const bool is_chosen = scope == Scope::Everywhere || node.precision == NodePrecision::Narrow;
+  const bool narrows = type.unit == Unit::Cube || (type.unit != Unit::Control && is_chosen);
   return narrows ? type.first_exact : 0;
 }
 

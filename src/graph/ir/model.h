@@ -21,8 +21,8 @@ struct Precision {
   Scope scope = Scope::Nowhere;
   DType narrow = DType::Float16;
 
-  /// How many of a type's inputs, from the first, are narrowed.
-  int narrowed_inputs(const ops::OpType& type) const;
+  /// How many of a node's inputs, from the first, are narrowed.
+  int narrowed_inputs(const Node& node) const;
 };
 
 /// An input or an output of a model.

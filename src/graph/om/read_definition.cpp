@@ -7,6 +7,7 @@
 #include "graph/om/definition.h"
 #include "graph/om/format_1.h"
 #include "graph/om/messages.h"
+#include "graph/om/node_notes.h"
 #include "graph/om/package_hint.h"
 
 namespace uncanny::graph::om {
@@ -135,6 +136,7 @@ class DefinitionReader {
   void check_against_table(Node& node, Graph& graph) const {
     try {
       if (format_version_ <= 1) upgrade_from_format_1(node, graph);
+      take_notes(node);
       require_package(node);
       const ops::OpType* type = ops::OpType::find(node.type);
       require(type != nullptr, "this release of Uncanny lacks the operator {:?}", node.type);

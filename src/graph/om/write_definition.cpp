@@ -7,6 +7,7 @@
 #include "graph/io/wire.h"
 #include "graph/om/definition.h"
 #include "graph/om/messages.h"
+#include "graph/om/node_notes.h"
 #include "graph/om/package_hint.h"
 
 namespace uncanny::graph::om {
@@ -173,7 +174,9 @@ class DefinitionWriter {
     for (const Node& node : graph.nodes) {
       Writer op = ops.start(node.name, node.type, node.outputs);
       put_inputs(ops, op, node.inputs);
-      put_attributes(op, OpDef::Attribute, with_package_hint(node));
+      Attributes attributes = with_package_hint(node);
+      put_notes(node, attributes);
+      put_attributes(op, OpDef::Attribute, attributes);
       ops.out.message(GraphDef::Op, op);
     }
     for (size_t i = 0; i < graph.outputs.size(); ++i) {

@@ -40,6 +40,7 @@ struct Scope {
   std::string prefix;
   std::unordered_map<std::string_view, Argument> arguments;
   std::unordered_map<std::string_view, ValueId> names;
+  std::string call;  ///< The outermost node that calls a function, for all that lies within it.
 
   ValueId define(std::string_view name) {
     if (name.empty()) return kAbsent;
@@ -136,6 +137,8 @@ class Importer {
          ops::packages::explain_absence(), lines);
   }
 
+  std::set<std::string> constant_nodes;
+
  private:
   /// Counts what inlining makes of the file, so that a small one cannot grow without end.
   void spend(int64_t bytes) {
@@ -169,6 +172,7 @@ class Importer {
       const NodeMessage& message = messages[position];
       Node node{scope.unique_name(message.name, message.type), std::string(message.type)};
       if (depth == 0) node.origin = position;
+      node.sources = {scope.call.empty() ? node.name : scope.call};
       try {
         import_node(message, node, scope, depth);
       } catch (const Error& error) {
@@ -199,6 +203,7 @@ class Importer {
       import_attribute(AttributeMessage(bytes).plain.name, {bytes, &scope}, node, scope, depth);
     }
     if (node.type == "Constant") {
+      constant_nodes.insert(node.name);
       if (node.output(0) != kAbsent) graph.set_constant(node.output(0), constant_of(node));
       return require(node.outputs.size() == 1, "a Constant must have one output");
     }
@@ -240,7 +245,7 @@ class Importer {
       require(argument->scope == &scope, "a graph cannot be passed to a function");
       attribute.subgraph = std::make_shared<Graph>();
       Target target{*attribute.subgraph};
-      Scope inner{target, &scope, scope.opset, "", scope.arguments};
+      Scope inner{target, &scope, scope.opset, "", scope.arguments, {}, scope.call};
       import_graph(GraphMessage(message.nested), inner, depth + 1);
       // What a subgraph captures becomes its last inputs, and the node says where they are its own.
       Ints positions;
@@ -260,7 +265,8 @@ class Importer {
             "the function {:?} is called with too many inputs or outputs", function.name);
     Scope scope{caller.target, nullptr, function.opset == 0 ? caller.opset : function.opset,
                 call.name + "/"};
-    spend(std::ssize(scope.prefix) * std::ssize(function.nodes));
+    scope.call = call.sources.front();
+    spend(2 * std::ssize(scope.prefix) * std::ssize(function.nodes));
     for (size_t i = 0; i < function.inputs.size(); ++i) {
       scope.names[function.inputs[i]] = call.input(i);
     }
@@ -318,7 +324,7 @@ Imported import_model(std::string_view bytes, const std::string& model_path) {
     model.outputs.push_back(port_of(ValueMessage(output)));
   }
   require(!model.outputs.empty(), "the graph has no outputs");
-  return {std::move(model), message.opset, message.opset_count};
+  return {std::move(model), message.opset, message.opset_count, std::move(importer.constant_nodes)};
 }
 
 Imported import_file(const std::string& path) {

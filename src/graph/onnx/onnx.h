@@ -1,6 +1,7 @@
 // ONNX files in and out.
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,7 +13,8 @@ namespace uncanny::graph::onnx {
 struct Imported {
   Model model;
   int64_t opset;
-  int opset_count;  ///< Of all domains.
+  int opset_count;                       ///< Of all domains.
+  std::set<std::string> constant_nodes;  ///< The graph holds their values, and not them.
 };
 
 /// The graph and the ports as the file declares them, with functions inlined. Every operator that

@@ -44,6 +44,14 @@ struct ConstantConvolution {
   /// The shape of a column with one value for each output channel, against the weights.
   Dims column() const { return Dims::filled(weights.shape.size(), 1).with(0, weights.shape[0]); }
 
+  /// Whether the narrow type would spoil scaled weights, as it would not the weights themselves.
+  bool suffers_more(const Array& scaled, const Precision& precision) const {
+    if (precision.scope == Precision::Scope::Nowhere || scaled.dtype != DType::Float32)
+      return false;
+    const Range range = range_in(scaled, precision.narrow);
+    return range != Range::Within && range != range_in(weights, precision.narrow);
+  }
+
   /// Replaces `root`, which is output * scale + shift. A scale that is not finite cannot move into
   /// the sum, whose terms of both signs would give NaN.
   bool absorb(Rewriter& r, Node& root, const Array* scale, const Array& shift) const {
@@ -54,7 +62,7 @@ struct ConstantConvolution {
       const Array scaled = compute({weights, *scale}, [&](const ops::Tensors& x) {
         return cast(x[0] * x[1].reshape(column()), weights.dtype);
       });
-      if (!is_finite(scaled)) return false;
+      if (!is_finite(scaled) || suffers_more(scaled, r.precision)) return false;
       fused.inputs[1] = r.add_constant(root.name + "/weight", scaled);
     }
     const Array factor = scale ? *scale : Array::of(1, weights.dtype);

@@ -1,6 +1,7 @@
 #include "graph/passes/fusion.h"
 
 #include <array>
+#include <map>
 #include <utility>
 
 namespace uncanny::graph {
@@ -39,18 +40,23 @@ std::vector<std::string_view> fusion_passes() {
   return names;
 }
 
-std::vector<Fusion> fuse(Graph& graph, FoldingBudget& budget,
+std::vector<Fusion> fuse(Graph& graph, FoldingBudget& budget, const Precision& precision,
                          FunctionRef<bool(std::string_view pass)> is_enabled) {
   std::vector<Fusion> fusions;
-  Rewriter rewriter(graph, budget);
+  Rewriter rewriter(graph, budget, precision);
+  // A pass that goes on with its own node, as from a norm to its scale, makes one fusion.
+  std::map<std::pair<std::string_view, std::string>, size_t> positions;
   for (const FusionPasses round : rounds()) {
     for (Node& node : graph.nodes) {
       for (const FusionPass& pass : round) {
         if (node.type.empty() || !is_enabled(pass.name) || !pass.apply(rewriter, node)) continue;
+        const auto [entry, is_new] = positions.try_emplace({pass.name, node.name}, fusions.size());
+        if (!is_new) fusions[std::exchange(entry->second, fusions.size())].pass = {};
         fusions.push_back({pass.name, node.name, rewriter.origins(node)});
       }
     }
   }
+  std::erase_if(fusions, [](const Fusion& fusion) { return fusion.pass.empty(); });
   const auto note = [&](std::string_view pass, const std::vector<Node*>& nodes) {
     for (const Node* node : nodes) fusions.push_back({pass, node->name, rewriter.origins(*node)});
   };
@@ -61,7 +67,8 @@ std::vector<Fusion> fuse(Graph& graph, FoldingBudget& budget,
   }
   rewriter.finish();
   for_each_subgraph(graph, [&](Graph& subgraph) {
-    for (Fusion& fusion : fuse(subgraph, budget, is_enabled)) fusions.push_back(std::move(fusion));
+    for (Fusion& fusion : fuse(subgraph, budget, precision, is_enabled))
+      fusions.push_back(std::move(fusion));
   });
   return fusions;
 }

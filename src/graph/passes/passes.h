@@ -77,18 +77,25 @@ struct Fusion {
 /// The names of the fusion passes, in the order in which they run.
 std::vector<std::string_view> fusion_passes();
 
-std::vector<Fusion> fuse(Graph& graph, FoldingBudget& budget,
+/// The precision is that in which the graph will run.
+std::vector<Fusion> fuse(Graph& graph, FoldingBudget& budget, const Precision& precision,
                          FunctionRef<bool(std::string_view pass)> is_enabled);
 
 /// Brings a graph, whose types have been recorded, to the form that fusion expects.
 void normalise(Graph& graph, FoldingBudget& budget);
 
 /// What atc and ge::Session both do last: `normalise`, `fuse` and `remove_dead_nodes`.
-std::vector<Fusion> optimise(Graph& graph, FoldingBudget& budget,
+std::vector<Fusion> optimise(Graph& graph, FoldingBudget& budget, const Precision& precision,
                              FunctionRef<bool(std::string_view pass)> is_enabled);
 
-/// Stores in the narrow type the large constants that are only ever used in it. Returns the names
-/// of the constants, large or not, that have finite values beyond its range.
-std::vector<std::string> narrow_weights(Graph& graph, const Precision& precision);
+/// What the narrow type may spoil, by name.
+struct Hazards {
+  std::vector<std::string> too_large;  ///< Constants with finite values beyond its range.
+  std::vector<std::string> too_small;  ///< Constants that become all zeros.
+  std::vector<std::string> squares;    ///< Nodes that overflow float16 on an input of 256.
+};
+
+/// Stores in the narrow type the large constants that are only ever used in it.
+Hazards narrow_weights(Graph& graph, const Precision& precision);
 
 }  // namespace uncanny::graph

@@ -20,10 +20,10 @@ void normalise(Graph& graph, FoldingBudget& budget) {
   remove_dead_nodes(graph);
 }
 
-std::vector<Fusion> optimise(Graph& graph, FoldingBudget& budget,
+std::vector<Fusion> optimise(Graph& graph, FoldingBudget& budget, const Precision& precision,
                              FunctionRef<bool(std::string_view pass)> is_enabled) {
   normalise(graph, budget);
-  std::vector<Fusion> fusions = fuse(graph, budget, is_enabled);
+  std::vector<Fusion> fusions = fuse(graph, budget, precision, is_enabled);
   remove_dead_nodes(graph);
   return fusions;
 }

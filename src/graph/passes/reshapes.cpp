@@ -44,7 +44,7 @@ class ReshapeRemover {
     return value == kAbsent || (shape_of(value) && shape_of(value)->size() <= 1);
   }
 
-  ValueId reshaped(ValueId value, const Dims& shape) {
+  ValueId reshaped(ValueId value, const Dims& shape, NodePrecision precision) {
     if (const Node* earlier = producer(value, "Reshape")) value = earlier->input(0);
     if (shape_of(value) && *shape_of(value) == shape) return value;
     const Value source = graph_.values[value];
@@ -53,6 +53,7 @@ class ReshapeRemover {
     const ValueId result = graph_.add_value(name);
     if (source.type) graph_.values[result].type = {source.type->dtype, shape};
     added_.push_back({name, "Reshape", {value, lengths}, {result}});
+    added_.back().precision = precision;
     return result;
   }
 
@@ -77,8 +78,9 @@ class ReshapeRemover {
     const Dims* reshaped_from = shape_of(reshape.input(0));
     if (!reshaped_from || *reshaped_from != a.with(-1, b[-1])) return;
 
-    product->inputs[0] = reshaped(product->inputs[0], wanted.with(-1, a[-1]));
-    if (is_batched) product->inputs[1] = reshaped(product->inputs[1], wanted.with(-2, b[-2]));
+    product->inputs[0] = reshaped(product->inputs[0], wanted.with(-1, a[-1]), product->precision);
+    if (is_batched)
+      product->inputs[1] = reshaped(product->inputs[1], wanted.with(-2, b[-2]), product->precision);
     for (const Node* node : {product, sum}) {
       if (node) graph_.values[node->outputs[0]].type = graph_.values[reshape.outputs[0]].type;
     }

@@ -141,8 +141,11 @@ bool Rewriter::replace(Node& root, Node fused, const Nodes& absorbed) {
   for (const ValueId output : fused.outputs) {
     if (output != kAbsent) uses_.producer[output] = static_cast<int>(&root - graph.nodes.data());
   }
+  fused.sources.clear();
   for (const Node* each : pattern) {
     Node& node = graph.nodes[each - graph.nodes.data()];
+    fused.sources.insert(fused.sources.end(), node.sources.begin(), node.sources.end());
+    fused.precision = std::max(fused.precision, node.precision);
     release(node.inputs);
     node = {};
   }

@@ -24,10 +24,12 @@ bool is_close(double value, double expected);
 
 class Rewriter {
  public:
-  Rewriter(Graph& graph, FoldingBudget& budget) : graph(graph), budget(budget), uses_(graph) {}
+  Rewriter(Graph& graph, FoldingBudget& budget, const Precision& precision)
+      : graph(graph), budget(budget), precision(precision), uses_(graph) {}
 
   Graph& graph;
   FoldingBudget& budget;
+  const Precision precision;
 
   /// The node that makes a value as its only output, if it is of this type and the value has just
   /// so many uses. Otherwise null.
@@ -54,7 +56,8 @@ class Rewriter {
   Product product(ValueId value) const;
 
   /// Puts `fused` in the place of `root`, and removes the `absorbed` nodes. It gets the outputs of
-  /// `root`, and after them those that it has, which absorbed nodes made.
+  /// `root`, and after them those that it has, which absorbed nodes made. It stays in float32 if
+  /// any of them was to.
   ///
   /// Returns false and changes nothing if anything else needs what an absorbed node makes, or if
   /// planning shows that `fused` does not stand for the nodes.

@@ -47,12 +47,20 @@ Array saturated(const Array& array, DType narrow) {
   });
 }
 
-bool exceeds_range(const Array& array, DType narrow) {
-  const Array found = compute({array}, [&](const ops::Tensors& x) {
-    const ops::Expr beyond = abs(x[0]) > ops::largest_finite(narrow);
-    return any(logical_and(beyond, logical_not(is_inf(x[0]))), all_axes(x[0]));
+Range range_in(const Array& array, DType narrow) {
+  if (array.numel() == 0) return Range::Within;
+  const Array found = compute({array}, [](const ops::Tensors& x) {
+    const ops::Expr size = abs(x[0]);
+    return amax(where(size <= ops::largest_finite(DType::Float32), size, 0), all_axes(x[0]));
   });
-  return !found.item().is(0);
+  const double largest = found.item().real();
+  if (largest > ops::largest_finite(narrow)) return Range::Beyond;
+  // bfloat16 has the exponents of float32.
+  if (largest == 0 || narrow != DType::Float16) return Range::Within;
+  constexpr double kHalfOfLeast = 0x1p-25;
+  constexpr double kLeastNormal = 0x1p-14;
+  if (largest <= kHalfOfLeast) return Range::Vanishing;
+  return largest < kLeastNormal ? Range::Subnormal : Range::Within;
 }
 
 }  // namespace uncanny::graph

@@ -36,7 +36,13 @@ Array compute(const Arrays& inputs, FunctionRef<ops::Expr(const ops::Tensors&)> 
 /// largest, so that a mask of -3e38 stays a number.
 Array saturated(const Array& array, DType narrow);
 
-/// Whether `saturated` would have to limit any value.
-bool exceeds_range(const Array& array, DType narrow);
+/// How the largest finite magnitude of a Float32 array fares in a 16-bit type.
+enum class Range : uint8_t {
+  Vanishing,  ///< It rounds to zero.
+  Subnormal,  ///< It loses digits.
+  Within,
+  Beyond,  ///< `saturated` would limit it.
+};
+Range range_in(const Array& array, DType narrow);
 
 }  // namespace uncanny::graph

@@ -211,7 +211,7 @@ std::unique_ptr<CompiledGraph::Program> CompiledGraph::build_program(
   }
   FoldingBudget budget(graph);
   const size_t fusions =
-      optimise(graph, budget, [](std::string_view /*pass*/) { return true; }).size();
+      optimise(graph, budget, Precision{}, [](std::string_view /*pass*/) { return true; }).size();
   if (!weights_.empty()) move_constants_to_device(graph, device, kLeastMovedBytes);
   log(LogLevel::Info, "the graph {:?} has {} nodes after {} fusions, with {} inputs folded",
       graph.name, graph.nodes.size(), fusions, weights_.size());

@@ -27,7 +27,7 @@ NodeCall::NodeCall(Tracer& tracer, const Node& node, const ops::rules::Enforceme
     : OpCall(node.declaration(), node.attributes, enforcement),
       tracer_(tracer),
       node_(node),
-      narrowed_inputs_(tracer.precision_.narrowed_inputs(type)),
+      narrowed_inputs_(tracer.precision_.narrowed_inputs(node)),
       first_step_(tracer.bound_.plan.step_count()) {}
 
 void NodeCall::define_outputs() {
@@ -53,11 +53,12 @@ void NodeCall::define(ValueId output, const ops::Result& result) {
     const Precision& precision = tracer_.precision_;
     DType dtype = value->dtype();
     if (precision.scope == Precision::Scope::Everywhere) {
-      if (dtype == DType::Float32) dtype = precision.narrow;
+      if (dtype == DType::Float32 && !widens_inputs()) dtype = precision.narrow;
     } else if (narrowed_any_ && dtype == precision.narrow) {
       dtype = DType::Float32;
     }
-    tracer_.define(output, watched(cast(*value, dtype)));
+    const bool is_narrow_alone = node_.precision == NodePrecision::Narrow;
+    tracer_.define(output, watched(cast(is_narrow_alone ? rounded(*value) : *value, dtype)));
   } else {
     tracer_.define(output, ops::empty({0}, DType::Float32));
   }
@@ -75,7 +76,9 @@ ops::Expr NodeCall::watched(const ops::Expr& value) {
   if (!may_overflow(type.name, inputs, {.dtype = value.dtype(), .shape = value.shape()}))
     return value;
   const ops::Node& root = value.node();
-  const bool is_own = root.kind == ops::Node::Kind::Load && root.tensor.dtype == value.dtype() &&
+  // Watching may write to the result, which another output of the node may have yet to read.
+  const bool is_own = output_count() == 1 && root.kind == ops::Node::Kind::Load &&
+                      root.tensor.dtype == value.dtype() &&
                       plan.last_write(root.tensor.slot) >= first_step_ &&
                       (root.tensor.is_contiguous() || has_channels_last(value));
   const ops::Tensor result = is_own ? root.tensor : eval_in_layout(value, value.dtype());
@@ -87,18 +90,31 @@ bool NodeCall::is_narrowed(int position) {
   return position < narrowed_inputs_ && traced(position).type.dtype == DType::Float32;
 }
 
+bool NodeCall::widens_inputs() const {
+  return node_.precision == NodePrecision::Kept &&
+         tracer_.precision_.scope == Precision::Scope::Everywhere;
+}
+
+bool NodeCall::is_widened(int position) {
+  return widens_inputs() && traced(position).type.dtype == tracer_.precision_.narrow;
+}
+
 Type NodeCall::input_type(int position) {
   const Type& own = traced(position).type;
+  if (is_widened(position)) return {DType::Float32, own.shape};
   return {is_narrowed(position) ? tracer_.precision_.narrow : own.dtype, own.shape};
 }
 
 ops::Tensor NodeCall::tensor(int position) {
+  if (is_widened(position))
+    return eval_in_layout(tracer_.tensor(node_.inputs[position]), DType::Float32);
   if (!is_narrowed(position)) return tracer_.tensor(node_.inputs[position]);
   narrowed_any_ = true;
   return tracer_.narrowed(node_.inputs[position]);
 }
 
 ops::Expr NodeCall::expr(int position) {
+  if (is_widened(position)) return cast(tracer_.tensor(node_.inputs[position]), DType::Float32);
   const Tracer::Traced& input = traced(position);
   // An operand that is broadcast would be computed again for each use.
   const bool is_broadcast =

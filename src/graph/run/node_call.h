@@ -9,7 +9,8 @@
 
 namespace uncanny::graph {
 
-/// Float32 inputs come narrowed if the precision says so.
+/// Float32 inputs come narrowed if the precision says so, and a node that is kept in float32 has
+/// its narrowed inputs widened again.
 class NodeCall final : public ops::OpCall {
  public:
   NodeCall(Tracer& tracer, const Node& node, const ops::rules::Enforcement* enforcement);
@@ -34,6 +35,8 @@ class NodeCall final : public ops::OpCall {
  private:
   const Tracer::Traced& traced(int position) { return *tracer_.find(node_.inputs[position]); }
   bool is_narrowed(int position);
+  bool widens_inputs() const;
+  bool is_widened(int position);
   void define(ValueId output, const ops::Result& result);
   ops::Expr watched(const ops::Expr& value);
 

@@ -31,6 +31,9 @@ constexpr Flag<Options> kModelFlags[] = {
      "force_fp16 (default), force_fp32, must_keep_origin_dtype, allow_mix_precision, ..."},
     {"--precision_mode_v2", &Options::precision_mode_v2,
      "fp16 (default), origin, cube_fp16in_fp32out, mixed_float16 or mixed_bfloat16"},
+    {"--keep_dtype", &Options::keep_dtype, "a file of the nodes that stay in float32, one a line"},
+    {"--modify_mixlist", &Options::modify_mixlist,
+     "a JSON file that changes which types mixed precision narrows"},
     {"--input_fp16_nodes", &Options::input_fp16_nodes, "the inputs that come as float16: \"a;b\""},
     {"--output_type", &Options::output_type, "such as FP16, or \"node:0:FP16\""},
     {"--out_nodes", &Options::out_nodes, "other outputs: \"node:0;other:1\", or tensors' names"},
@@ -69,8 +72,6 @@ constexpr const char* kHints =
 /// These would change the model.
 constexpr const char* kUnsupported[] = {
     "--weight",
-    "--keep_dtype",
-    "--modify_mixlist",
     "--customize_dtypes",
     "--compression_optimize_conf",
     "--external_weight",
