@@ -35,7 +35,7 @@ def small_network():
 def language_model(name):
     import transformers
 
-    shared = {"vocab_size": 100, "attn_implementation": "eager", "initializer_range": 0.1}
+    shared = {"vocab_size": 100, "initializer_range": 0.1}
     shared |= {"num_hidden_layers": 2, "num_attention_heads": 4, "hidden_size": 64}
     if name == "bert":
         dropouts = {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}
