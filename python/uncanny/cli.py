@@ -13,6 +13,7 @@ from uncanny.errors import UncannyError
 COMMANDS = (
     "doctor",
     "env",
+    "explain",
     "infer",
     "ops",
     "profile",

@@ -5,8 +5,8 @@ import sys
 import warnings
 from pathlib import Path
 
-from uncanny import client_changes, settings, triton_changes, vllm_changes
-from uncanny.errors import UncannyError
+from uncanny import client_changes, explaining, settings, triton_changes, vllm_changes
+from uncanny.errors import SettingError, UncannyError
 from uncanny.tree import MODULE_FOLDER, Tree
 
 DEVICE_FOLDER = Path("/dev")
@@ -19,6 +19,7 @@ def activate() -> Tree:
     tree.export_to(os.environ)
     if (modules := str(tree.root / MODULE_FOLDER)) not in sys.path:
         sys.path.append(modules)
+    explaining.explain_at_exit()
     client_changes.install()
     triton_changes.install()
     vllm_changes.install()
@@ -41,5 +42,7 @@ def autoload() -> None:
     try:
         if reason_to_stand_aside(Tree.find()) is None:
             activate()
+    except SettingError:
+        raise
     except UncannyError as error:
         warnings.warn(str(error), stacklevel=2)

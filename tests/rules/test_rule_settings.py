@@ -50,6 +50,15 @@ def test_the_listing_can_be_narrowed():
     assert "no operator" in run([*RULES, "nothing"], status=1).stderr
 
 
+def test_another_chip_is_shown_by_its_differences():
+    listing = run([*RULES, "--soc", "310P"]).stdout
+    assert "operators\n    also refuses DT_BFLOAT16\n" in listing
+    assert "[keep-float32]" in listing and "[inner-sizes]" not in listing
+    assert "[inner-sizes]" in run([*RULES, "--soc", "310P", "--all"]).stdout
+    assert "has the rules of a 910B" in run([*RULES, "--soc", "910B1"]).stdout
+    assert "--soc must be one of" in run([*RULES, "--soc", "A100"], status=1).stderr
+
+
 def test_gemmas_norm_is_absent_from_the_950():
     """sgl-project/sglang#32745"""
     body = """

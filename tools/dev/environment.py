@@ -82,8 +82,7 @@ def set_up(client: str | None = None) -> Path:
             return prefix
         _when_changed(prefix, "pip", conda + pip, lambda: _install_pip_packages(prefix, folder))
         _when_changed(prefix, "commands", [PROJECT], lambda: _write_commands(prefix))
-        if client:
-            _when_changed(prefix, "hook", [HOOK], lambda: _write_hook(prefix))
+        _when_changed(prefix, "hook", [HOOK], lambda: _write_hook(prefix))
     return prefix
 
 

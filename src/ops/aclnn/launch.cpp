@@ -8,6 +8,7 @@
 #include "ops/aclnn/plan_cache.h"
 #include "ops/core/plan_task.h"
 #include "ops/packages/installed.h"
+#include "ops/rules/advice.h"
 #include "runtime/address_space.h"
 #include "runtime/context.h"
 #include "runtime/stream.h"
@@ -55,11 +56,7 @@ NumberFormats formats_for(const Entry& entry, const RawArgument* arguments) {
   return formats;
 }
 
-Executor executor_for(const Entry& entry, const RawArgument* arguments) {
-  Executor executor{&entry};
-  PlanLookup lookup(arguments, executor);
-  if (lookup.find()) return executor;
-  packages::folders();
+void make_plan(const Entry& entry, const RawArgument* arguments, Executor& executor) {
   executor.plan = std::make_shared<Plan>();
   executor.plan->formats = formats_for(entry, arguments);
   const Plan::Scope scope(*executor.plan);
@@ -67,6 +64,21 @@ Executor executor_for(const Entry& entry, const RawArgument* arguments) {
   entry.plan(call);
   call.finish();
   executor.plan->finish();
+}
+
+Executor executor_for(const Entry& entry, const RawArgument* arguments) {
+  Executor executor{&entry};
+  PlanLookup lookup(arguments, executor);
+  if (lookup.find()) return executor;
+  packages::folders();
+  try {
+    make_plan(entry, arguments, executor);
+  } catch (const Error& error) {
+    rules::rethrow_with_true_advice(error, [&] {
+      Executor unused{&entry};
+      make_plan(entry, arguments, unused);
+    });
+  }
   if (!executor.launcher) lookup.offer();
   return executor;
 }

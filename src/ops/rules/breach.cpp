@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/settings.h"
+#include "ops/rules/advice.h"
 #include "runtime/locked.h"
 #include "runtime/python_line.h"
 #include "runtime/waivers.h"
@@ -23,6 +24,10 @@ std::atomic<Mode>& current_mode() {
           .value_or(Mode::Refuse);
   return chosen;
 }
+
+constexpr std::string_view kWayRound = "; UNCANNY_RULES=warn runs on";
+
+thread_local bool is_lifted = false;
 
 struct Breaches {
   struct Kind {
@@ -59,7 +64,21 @@ bool note(const Breach& breach, const std::string& text) {
 
 }  // namespace
 
-Mode mode() { return current_mode().load(std::memory_order_relaxed); }
+Mode mode() { return is_lifted ? Mode::Off : current_mode().load(std::memory_order_relaxed); }
+
+void rethrow_with_true_advice(const Error& error, FunctionRef<void()> attempt) {
+  std::string message = error.what();
+  if (const size_t advice = message.find(kWayRound); advice != std::string::npos) {
+    is_lifted = true;
+    try {
+      attempt();
+    } catch (const std::exception&) {
+      message.erase(advice, kWayRound.size());
+    }
+    is_lifted = false;
+  }
+  fail(error.code(), "{}", message);
+}
 
 std::string origin_of(const Breach& breach) {
   return uncanny::format("chip rule from {}, {}", breach.source.publication, breach.source.item);
@@ -80,7 +99,7 @@ void handle(const Breach& breach) {
   if (!breach.is_binding()) return announce(notice_of(breach));
   const std::string origin = origin_of(breach);
   if (mode() == Mode::Refuse) {
-    fail(breach.code, "{} ({}; UNCANNY_RULES=warn runs on) [{}]", breach.message, origin,
+    fail(breach.code, "{} ({}{}) [{}]", breach.message, origin, kWayRound,
          runtime::waiver_for(breach.rule_name, breach.operator_name));
   }
   record(notice_of(breach));

@@ -1,4 +1,4 @@
-// The rules of this chip as text, for `uncanny rules` and for tests.
+// The rules of a chip as text, for `uncanny rules` and for tests.
 
 #include <algorithm>
 
@@ -17,7 +17,8 @@ std::string line(std::string_view operators, std::string_view statement, std::st
                 rule.source.publication, rule.source.item);
 }
 
-std::string state(const TensorRule& rule, uint64_t positions, const Entry& entry) {
+std::string state(const TensorRule& rule, uint64_t positions, const Entry& entry,
+                  const runtime::Chip& chip) {
   std::string names;
   for (size_t i = 0; i < entry.parameters.size(); ++i) {
     if (positions >> i & 1) append_item(names, entry.parameters[i].name);
@@ -26,7 +27,7 @@ std::string state(const TensorRule& rule, uint64_t positions, const Entry& entry
   if (rule.most_dimensions != INT64_MAX) {
     return format("{}: at most {} dimensions", names, rule.most_dimensions);
   }
-  return format("{}: {}", names, list_types(rule.allowed, runtime::chip()));
+  return format("{}: {}", names, list_types(rule.allowed, chip));
 }
 
 /// A slip of the pen in a table would otherwise be a rule that never fires.
@@ -39,17 +40,17 @@ void require_operators(std::string_view operators) {
   }
 }
 
-std::string list_rules() {
+std::string list_rules(const runtime::Chip& chip) {
   for (const Table* table : tables()) {
     for (const TensorRule& rule : table->tensor_rules) require_operators(rule.operators);
     for (const Limit& limit : table->limits) require_operators(limit.operators);
   }
   std::string text;
   for (const Entry* entry = Entry::first(); entry != nullptr; entry = entry->next) {
-    const Rulebook book(*entry, runtime::chip());
+    const Rulebook book(*entry, chip);
     for (const auto& [rule, positions] : book.tensor_rules()) {
       require(positions != 0, "a chip rule names no tensor of {}", entry->name);
-      text += line(entry->name, state(*rule, positions, *entry), rule->name(), *rule);
+      text += line(entry->name, state(*rule, positions, *entry, chip), rule->name(), *rule);
     }
     for (const Limit* limit : book.limits()) {
       text += line(entry->name, limit->statement, limit->name, *limit);
@@ -61,10 +62,12 @@ std::string list_rules() {
 }  // namespace
 
 /// A line for each rule of each operator: name, statement and source between tabs. Null on error.
-UNCANNY_EXPORT const char* uncanny_list_rules() {
+/// With no name, the chip is this process's.
+UNCANNY_EXPORT const char* uncanny_list_rules(const char* chip) {
   const char* listing = nullptr;
   guarded("uncanny_list_rules", {kBadArgument, kBadArgument, kBadArgument}, [&] {
-    static const std::string text = list_rules();
+    thread_local std::string text;
+    text = list_rules(chip != nullptr ? runtime::chip_named(chip, "--soc") : runtime::chip());
     listing = text.c_str();
   });
   return listing;
