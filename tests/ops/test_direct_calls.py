@@ -183,3 +183,19 @@ def test_a_range_must_fill_its_output():
     assert out.tolist() == list(range(64))
     with pytest.raises(ValueError, match="give 64 values, but out has 1"):
         call("Arange", 0.0, 64.0, 1.0, out[:1])
+
+
+def test_the_gradient_of_interpolation_from_three_neighbours():
+    features, gradient, weight = sample(2, 4, 5), sample(2, 4, 6, seed=1), sample(2, 6, 3, seed=2)
+    index = torch.arange(36).view(2, 6, 3) ** 2 % 5
+
+    def interpolate(known):
+        chosen = known.gather(2, index.view(2, 1, 18).expand(2, 4, 18)).view(2, 4, 6, 3)
+        return (chosen * weight[:, None]).sum(3)
+
+    result = torch.empty(2, 4, 5, 1).npu()
+    call(
+        "ThreeInterpolateBackward", gradient[..., None].npu(), index.npu(), weight.npu(), 5, result
+    )
+    (expected,) = torch.func.vjp(interpolate, features)[1](gradient)
+    torch.testing.assert_close(result.cpu()[..., 0], expected)

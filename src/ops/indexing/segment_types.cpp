@@ -36,8 +36,9 @@ Scalar finite_end(const Scalar& extreme, DType dtype) {
 
 }  // namespace
 
+/// `check_ids` asks for segments that are out of range to be dropped, as they always are here.
 OP_TYPE(UnsortedSegmentSum, (In, x), (In, segment_ids), (NumberIn, num_segments), (Out, y),
-        (Fixed<Flag>, is_preprocessed, false)) {
+        (Fixed<Flag>, is_preprocessed, false), (Ignored<Flag>, check_ids, false)) {
   return reduce_segments(x, segment_ids, num_segments.integer(), 0, Combine::Add);
 }
 

@@ -195,3 +195,7 @@ for method, height in itertools.product(["bilinear", "nearest"], [1, 3]):
     case("CropAndResizeV2", [image, *rest], y, **settings)
     case("CropAndResizeV2", [image.half(), *rest], y.half(), dtype=torch.float16, **settings)
     case("CustCropAndResize", [image.movedim(1, -1), *rest], y.movedim(1, -1), **settings)
+
+features, nearest, shares = randn(2, 5, 4), randint(0, 5, 2, 6, 3).int(), randn(2, 6, 3)
+blended = (features[torch.arange(2)[:, None, None], nearest] * shares[..., None]).sum(2)
+case("ThreeInterpolate", [features, nearest, shares], blended)

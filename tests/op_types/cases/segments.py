@@ -14,6 +14,7 @@ for name, reduce, start in [
 ]:
     expected = torch.stack([x[1], torch.full([2], float(start)), reduce(x[[0, 3]], 0)])
     case(f"UnsortedSegment{name}", [x, ids, 3], expected)
+case("UnsortedSegmentSum", [x[:3], torch.tensor([1, 2, 0]), 2], x[[2, 0]], check_ids=True)
 ids = torch.tensor([0, 0, 2, 2, 3])
 case("SegmentSum", [x.half(), ids], torch.zeros(4, 2).index_add(0, ids, x).half())
 
