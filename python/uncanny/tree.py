@@ -15,6 +15,7 @@ from uncanny.errors import UncannyError
 LOCATIONS = {
     "ASCEND_HOME_PATH": "",
     "ASCEND_TOOLKIT_HOME": "",
+    "ASCEND_AICPU_PATH": "",
     "ASCEND_OPP_PATH": "opp",
     "DDK_PATH": "",
     "NPU_HOST_LIB": "lib64",

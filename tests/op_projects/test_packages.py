@@ -93,6 +93,12 @@ def test_each_kind_of_argument_and_each_mistake(probes):
         call("Probe", parts[:2], parts[2], [1, 2], count, report[::2], flag=True, numbers=[3, 4])
         assert report[::2].tolist() == [3, 4, 1, 3, 12, 0] and count.item() == 2
         assert torch.sinh(torch.arange(3.0).npu()).tolist() == [100, 101, 102]
+        for expected in [2, 0], [0.5, 0.5, 0]:
+            keyed = torch.zeros(len(expected)).npu()
+            call("Keyed", keyed, keyed)
+            assert keyed.tolist() == expected
+        with pytest.raises(ValueError, match=r"key is 12, but .* only for \\[2, 3\\]"):
+            call("Keyed", report, report)
 
         for mistake, message in {
             "refuse": r"EZ9999.* tiling function of Probe refuses the inputs parts=DT_FLOAT\\[2\\]",
@@ -141,8 +147,9 @@ def test_op_build_and_opc_serve_a_project_with_its_own_scripts(probes, tmp_path)
 
         @tbe_register.register_operator("Sinh")
         @para_check.check_op_params(para_check.REQUIRED_INPUT, para_check.REQUIRED_OUTPUT)
-        def sinh(x, y, kernel_name, impl_mode):
-            assert get_soc_spec("SHORT_SOC_VERSION") == "Ascend910B" and x["param_name"] == "x"
+        def sinh(x_in__, y_out_, kernel_name, impl_mode):
+            assert get_soc_spec("SHORT_SOC_VERSION") == "Ascend910B"
+            assert (x_in__["param_name"], y_out_["param_name"]) == ("x_in__", "y_out_")
             compile_op("sinh.cpp", "sinh", OpInfo(), ["-x", "cce"], None, "{}")
     """)
     port = '[{"name": "x", "dtype": "float32", "format": "ND"}]'

@@ -81,9 +81,11 @@ int run_kernel(void (*kernel)(Parameters...), const KernelRun& run,
 
 }  // namespace uncanny_host
 
-// One binary serves every key, so the key is known only when the kernel runs.
+// One binary serves every key, unless the build gives the key because the kernel needs a constant.
+#ifndef TILING_KEY_VAR
 #define TILING_KEY_VAR (::AscendC::machine::uncanny_aicore_core().tiling_key)
 #define TILING_KEY_IS(key) (::uncanny_host::tiling_key_is<(key)>())
+#endif
 
 #ifdef UNCANNY_WITHOUT_ASSERT
 #include "../kernel_operator.h"

@@ -17,7 +17,7 @@ from uncanny.ascendc.declarations import (
     read_kernel,
 )
 from uncanny.ascendc.launchers import MACHINE
-from uncanny.ascendc.preprocessed import stretches
+from uncanny.ascendc.preprocessed import stretches, used_macros
 from uncanny.ascendc.tokens import Tokens
 from uncanny.errors import UncannyError
 
@@ -27,6 +27,7 @@ PLACEMENTS = (["[", "aicore", "]"], ["[", "host", ",", "aicore", "]"])
 BEFORE_EXPRESSIONS = ("return", "else", "do")
 AFTER_PARAMETERS = ("const", "noexcept", "override", "final", "__attribute__")
 CUBE_HALF = "uncanny_cube_half_"
+PROJECT_MACRO = "UNCANNY_PROJECT_KERNEL"
 
 
 class Half(Enum):
@@ -112,6 +113,11 @@ class Translator:
             raise UncannyError(f"{tokens.place(opening)}: expected >>> and the kernel's arguments")
         configuration = tokens.code(opening + 1, call - 3)
         callee = tokens[tokens.start_of_name(opening - 1)]
+        if PROJECT_MACRO in used_macros(self._text):
+            # A card builds only a project's device code, so the launch need not even be valid.
+            self._insert(callee.start, "__builtin_trap()")
+            self._erase(tokens.index(callee), tokens.closing(call) + 1)
+            return
         self._insert(callee.start, f"({MACHINE}::configure({configuration}), ")
         self._erase(opening, call)
         self._insert(tokens[tokens.closing(call)].end, ")")

@@ -6,6 +6,7 @@ It calls a function of the Python file that the project has generated, which cal
 import argparse
 import hashlib
 import importlib
+import inspect
 import runpy
 import sys
 import tempfile
@@ -52,10 +53,11 @@ def compile_op(source: str, function: str, _info: Any, options: list[str], *_: A
         kernel.build(options, Path(work), job.binary, support)
 
 
-def _as_argument(port: Any) -> Any:
+def _as_argument(port: Any, parameter: str) -> Any:
+    """Scripts derive a port's macros from the name of the function's parameter that takes it."""
     if isinstance(port, list):
-        return [_as_argument(member) for member in port]
-    return {**port, "param_name": port["name"]}
+        return [_as_argument(member, parameter) for member in port]
+    return {**port, "param_name": parameter}
 
 
 def _compile(arguments: argparse.Namespace) -> None:
@@ -66,12 +68,13 @@ def _compile(arguments: argparse.Namespace) -> None:
     function = runpy.run_path(str(arguments.script)).get(arguments.main_func)
     if function is None:
         raise UncannyError(f"{arguments.script} has no function {arguments.main_func}")
+    parameters = inspect.signature(function).parameters
     request = read_json(arguments.input_param)
     for node in request["op_list"]:
         binary = arguments.output / f"{node['bin_filename']}.o"
         _job.set(Job(request["op_type"], chip, node, binary))
         function(
-            *map(_as_argument, (*node["inputs"], *node["outputs"])),
+            *map(_as_argument, (*node["inputs"], *node["outputs"]), parameters),
             *(attribute["value"] for attribute in node.get("attrs", ())),
             kernel_name=node["bin_filename"],
             impl_mode=arguments.impl_mode.partition(",")[0],

@@ -27,8 +27,16 @@ struct Binary {
   std::vector<uint64_t> keys;
 };
 
-/// opc leaves a .json beside each binary, in which ours say what they are for.
-std::string binary_path(const Definition& op, const Definition::Combination& combination) {
+void require_key(const std::vector<uint64_t>& keys, uint64_t key) {
+  if (keys.empty() || std::ranges::count(keys, key) > 0) return;
+  fail(kNoKernel, "the tiling key is {}, but the kernel has TILING_KEY_IS only for {}", key,
+       format_list(Ints(keys.begin(), keys.end())));
+}
+
+/// opc leaves a .json beside each binary, in which ours say what they are for. A kernel that needs
+/// its key while it compiles has a binary for each of the keys that are listed there.
+std::string binary_path(const Definition& op, const Definition::Combination& combination,
+                        uint64_t key) {
   Ints wanted;
   for (const auto& [dtype, layout] : combination) wanted.insert(wanted.end(), {dtype, layout});
   const nlohmann::json mark{{"operator", op.name}, {"combination", wanted}};
@@ -38,8 +46,10 @@ std::string binary_path(const Definition& op, const Definition::Combination& com
     fs::path path = entry.path();
     if (path.extension() != ".json" || !path.filename().string().starts_with(op.name)) continue;
     const auto described = nlohmann::json::parse(read_text_file(path), nullptr, false);
-    if (described.contains("uncanny") && described["uncanny"] == mark)
-      return path.replace_extension(".o");
+    if (!described.contains("uncanny") || described["uncanny"] != mark) continue;
+    const auto keys = described.value("uncannyKeys", std::vector<uint64_t>());
+    require_key(keys, key);
+    return path.replace_extension(keys.empty() || key == keys[0] ? ".o" : format(".{}.o", key));
   }
   fail(kNoKernel,
        "the package {:?} has no kernel for these types on {}: build it with that in "
@@ -47,13 +57,13 @@ std::string binary_path(const Definition& op, const Definition::Combination& com
        op.folder, compute_unit());
 }
 
-const Binary& load_binary(const Definition& op, size_t combination) {
+const Binary& load_binary(const Definition& op, size_t combination, uint64_t key) {
   static std::mutex mutex;
-  static auto* binaries = new std::map<std::pair<const Definition*, size_t>, Binary>;
+  static auto* binaries = new std::map<std::tuple<const Definition*, size_t, uint64_t>, Binary>;
   const std::scoped_lock lock(mutex);
-  Binary& binary = (*binaries)[{&op, combination}];
+  Binary& binary = (*binaries)[{&op, combination, key}];
   if (binary.run != nullptr) return binary;
-  const Library library(binary_path(op, op.combinations()[combination]));
+  const Library library(binary_path(op, op.combinations()[combination], key));
   const auto list_keys = library.find<size_t(uint64_t*, size_t)>("uncanny_list_tiling_keys_1");
   binary.keys.resize(list_keys(nullptr, 0));
   list_keys(binary.keys.data(), binary.keys.size());
@@ -153,11 +163,8 @@ Tensors flattened(const Ports& ports) {
 
 void add_kernel_step(const Definition& op, size_t combination, Launch launch, const Ports& inputs,
                      const Ports& outputs) {
-  const Binary& binary = load_binary(op, combination);
-  if (!binary.keys.empty() && std::ranges::count(binary.keys, launch.key) == 0) {
-    fail(kNoKernel, "the tiling key is {}, but the kernel has TILING_KEY_IS only for {}",
-         launch.key, format_list(Ints(binary.keys.begin(), binary.keys.end())));
-  }
+  const Binary& binary = load_binary(op, combination, launch.key);
+  require_key(binary.keys, launch.key);
   step(flattened(inputs), flattened(outputs),
        [&op, &binary, launch = std::move(launch), inputs, outputs](const Frame& frame) {
          Arguments arguments(frame);

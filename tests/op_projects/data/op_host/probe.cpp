@@ -41,6 +41,17 @@ static ge::graphStatus TileSinh(gert::TilingContext* context) {
   return context->SetBlockDim(1);
 }
 
+BEGIN_TILING_DATA_DEF(ThirdKeyData)
+TILING_DATA_FIELD_DEF(float, own);
+END_TILING_DATA_DEF;
+REGISTER_TILING_DATA_CLASS(Keyed_3, ThirdKeyData)
+
+static ge::graphStatus TileKeyed(gert::TilingContext* context) {
+  *context->GetTilingData<float>() = 0.5F;
+  context->SetTilingKey(context->GetInputTensor(0)->GetShapeSize());
+  return context->SetBlockDim(1);
+}
+
 }  // namespace optiling
 
 namespace ops {
@@ -70,5 +81,15 @@ struct Sinh : OpDef {
   }
 };
 OP_ADD(Sinh);
+
+/// Its tiling key is the length of its input.
+struct Keyed : OpDef {
+  explicit Keyed(const char* name) : OpDef(name) {
+    Input("x").DataTypeList({ge::DT_FLOAT});
+    Output("y").Follow("x");
+    AICore().SetTiling(optiling::TileKeyed).AddConfig("ascend910b");
+  }
+};
+OP_ADD(Keyed);
 
 }  // namespace ops
