@@ -11,6 +11,7 @@
 #include "uncanny/matmul.h"
 #include "uncanny/norms.h"
 #include "uncanny/operators.h"
+#include "uncanny/padding.h"
 #include "uncanny/pipes.h"
 #include "uncanny/quantisation.h"
 #include "uncanny/rearranging.h"

@@ -1,2 +1,1 @@
-#include "../ascendc/tiling/function_tiling.h"
 #include "../ascendc/tiling/tiling_api.h"

@@ -97,7 +97,7 @@ PROGRAMS = {
     "brcb": lambda x: x[:32].repeat_interleave(8),
     "broadcast": lambda x: x[:4].repeat_interleave(64),
     "sort": lambda x: x[:64].sort(descending=True).values,
-    "axpy": lambda x: 2 * x.half().float(),
+    "axpy": lambda x: (x.half() + x.half() * 0.8125).float(),
     "merge": lambda x: x[:64].sort(descending=True).values,
     "operator": lambda x: x[:64] * x[64:128],
     "index then value": lambda x: torch.stack([x[:64].argmax(), x[:64].max()]),
@@ -153,6 +153,14 @@ def softmax_statistics(rows):
 def joined(x):
     """Four rows that come in two parts."""
     return torch.cat([x[:4, :29], x[4:, :29]], 1)
+
+
+def levels(x, scale=20, offset=1.5):
+    return (x.half() * scale + offset).round().clamp(-128, 127).to(torch.int8)
+
+
+def nibbles(pairs):
+    return torch.stack([pairs << 4 >> 4, pairs >> 4], -1)
 
 
 # In the order of library.asc's programs. Each takes eight rows of 32.
@@ -219,6 +227,33 @@ LIBRARY = {
         ]
     ),
     "raw pointers": torch.neg,
+    "log softmax": lambda x: padded(x[:, :29].double().softmax(1).log10().float(), 32),
+    "known statistics": lambda x: (
+        (x[4:].double() - x[:4].double().logsumexp(1, True)).exp().float()
+    ),
+    "older flash step": lambda x: padded(joined(x).softmax(1)[:, 29:], 32),
+    "older flash factors": lambda x: joined(x).softmax(1)[:, :29].sum(1).repeat_interleave(8),
+    "softmax grad": lambda x: torch.func.vjp(lambda z: z.softmax(1), x[4:])[1](x[:4])[0],
+    "softmax grad sums": lambda x: (x[:4].double() * x[4:]).sum(1).float().repeat_interleave(8),
+    "group norm": lambda x: padded(
+        F.group_norm(x[:, :30].view(2, 4, 30), 2, x[0, :4], x[1, :4], 0.5).view(8, 30), 32
+    ),
+    "group statistics": lambda x: padded(
+        torch.stack(torch.var_mean(x[:, :30].reshape(4, 60), 1, correction=0)[::-1]), 8
+    ),
+    "pad both sides": lambda x: F.pad(x.flatten()[: 8 * 29].view(8, 29), (1, 2), value=7),
+    "pad over tail": lambda x: F.pad(x[:, :29], (0, 3), value=7),
+    "quantise": lambda x: levels(x).float(),
+    "quantise channels": lambda x: levels(x, x[0].half(), x[1].half()).float(),
+    "dequantise by one": lambda x: x.floor() / 4,
+    "dequantise by bits": lambda x: x.floor() * x.flatten()[:64:2],
+    "restore groups": lambda x: (
+        (levels(x).view(2, 4, 32) + x[:2, None].half()) * x[:2, None].half()
+    ).float(),
+    "restore nibbles": lambda x: (
+        nibbles(levels(x)[:4]).view(16, 16) * x[0, :16, None].half()
+    ).float(),
+    "restore by numbers": lambda x: (levels(x).float() + 3) / 2,
 }
 
 
@@ -263,6 +298,7 @@ def test_a_file_with_a_text_for_each_kind_of_core():
 ROUTES = (
     *("images", "turned image", "squares", "older fixpipe"),
     *("constants", "bias table", "first row", "raw"),
+    *("older strips", "older matrices"),
 )
 
 
@@ -287,7 +323,21 @@ def test_routes_through_the_cube(route, dtype):
     if route == "first row":  # Of each fractal, and those run down the columns.
         firsts = expected[::16].view(2, 2, 16).transpose(0, 1)
         expected = torch.cat([firsts.reshape(2, 32), before[2:]])
+    if route == "older strips":  # The first 16 rows of each strip, with gaps left for the rest.
+        strips = expected[:16].view(16, 2, 16).transpose(0, 1).relu()
+        expected = torch.cat([strips, before.view(2, 32, 16)[:, 16:]], 1).view(32, 32)
     torch.testing.assert_close(c.cpu(), expected.to(c.dtype), atol=1e-3, rtol=1e-5)
+
+
+@pytest.mark.parametrize("heads_inside", [False, True])
+def test_a_batch_of_products(heads_inside):
+    a, b, bias = randn(4, 32, 64).half(), randn(2, 32, 64).half(), randn(4, 1, 32)
+    expected = a.double() @ b.double().mT.repeat_interleave(2, 0) + bias
+    if heads_inside:
+        a, b, expected = (each.transpose(0, 1).contiguous() for each in (a, b, expected))
+    c = torch.empty(expected.shape).npu()
+    load(HERE / "kernels" / "cube.asc").batch[1](a.npu(), b.npu(), bias.npu(), c, heads_inside)
+    torch.testing.assert_close(c.cpu(), expected.float())
 
 
 @pytest.mark.parametrize("transposed", [False, True])

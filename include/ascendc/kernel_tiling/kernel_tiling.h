@@ -4,13 +4,18 @@
 #include <cstdint>
 
 /// Applies `macro` to each field, in the order of their storage.
-#define UNCANNY_CUBE_TILING_FIELDS(macro)                                                        \
-  macro(usedCoreNum) macro(M) macro(N) macro(Ka) macro(Kb) macro(singleCoreM) macro(singleCoreN) \
-      macro(singleCoreK) macro(baseM) macro(baseN) macro(baseK) macro(depthA1) macro(depthB1)    \
-          macro(stepM) macro(stepN) macro(isBias) macro(transLength) macro(iterateOrder)         \
-              macro(shareMode) macro(shareL1Size) macro(shareL0CSize) macro(shareUbSize)         \
-                  macro(batchM) macro(batchN) macro(singleBatchM) macro(singleBatchN)            \
-                      macro(stepKa) macro(stepKb)
+#define UNCANNY_CUBE_TILING_FIELDS(macro)                                                          \
+  macro(usedCoreNum) macro(M) macro(N) macro(Ka) macro(Kb) macro(singleCoreM) macro(singleCoreN)   \
+      macro(singleCoreK) macro(baseM) macro(baseN) macro(baseK) macro(depthA1) macro(depthB1)      \
+          macro(stepM) macro(stepN) macro(isBias) macro(transLength) macro(iterateOrder)           \
+              macro(shareMode) macro(shareL1Size) macro(shareL0CSize) macro(shareUbSize)           \
+                  macro(batchM) macro(batchN) macro(singleBatchM) macro(singleBatchN)              \
+                      macro(stepKa) macro(stepKb) macro(ALayoutInfoB) macro(ALayoutInfoS)          \
+                          macro(ALayoutInfoN) macro(ALayoutInfoG) macro(ALayoutInfoD)              \
+                              macro(BLayoutInfoB) macro(BLayoutInfoS) macro(BLayoutInfoN)          \
+                                  macro(BLayoutInfoG) macro(BLayoutInfoD) macro(CLayoutInfoB)      \
+                                      macro(CLayoutInfoS1) macro(CLayoutInfoN) macro(CLayoutInfoG) \
+                                          macro(CLayoutInfoS2) macro(BatchNum)
 
 struct TCubeTiling {
 #define UNCANNY_FIELD(name) int32_t name = 0;
@@ -28,6 +33,14 @@ struct SoftMaxTiling {
   uint32_t splitK = 0;
 };
 
+struct LogSoftMaxTiling : SoftMaxTiling {};
+
+struct PadTiling {
+  uint32_t srcHeight = 0;
+  uint32_t srcWidth = 0;
+  uint32_t srcOriWidth = 0;  ///< How many of a row's elements are values.
+};
+
 struct UnPadTiling {
   uint32_t srcHeight = 0;
   uint32_t srcWidth = 0;
@@ -42,13 +55,34 @@ struct LayerNormTiling {
 };
 
 struct RmsNormTiling : LayerNormTiling {};
+
+/// Images, channels, the elements of a plane, and groups.
+struct GroupNormTiling {
+  uint32_t n = 0;
+  uint32_t c = 0;
+  uint32_t hw = 0;
+  uint32_t g = 0;
+};
+
 struct TopkTiling {};
 
-namespace AscendC::tiling {
-using ::LayerNormTiling;
-using ::RmsNormTiling;
-using ::SoftMaxTiling;
+/// Clients also name these in AscendC::tiling, and on the host in optiling.
+#define UNCANNY_USING_FUNCTION_TILINGS \
+  using ::GroupNormTiling;             \
+  using ::LayerNormTiling;             \
+  using ::LogSoftMaxTiling;            \
+  using ::PadTiling;                   \
+  using ::RmsNormTiling;               \
+  using ::SoftMaxTiling;               \
+  using ::TopkTiling;                  \
+  using ::UnPadTiling;
+
+namespace AscendC {
+
+enum class TopKMode : uint8_t { TOPK_NORMAL, TOPK_NSMALL };
+
+namespace tiling {
 using ::TCubeTiling;
-using ::TopkTiling;
-using ::UnPadTiling;
-}  // namespace AscendC::tiling
+UNCANNY_USING_FUNCTION_TILINGS
+}  // namespace tiling
+}  // namespace AscendC

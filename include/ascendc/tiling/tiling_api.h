@@ -7,6 +7,7 @@
 
 #include "../kernel_tiling/kernel_tiling.h"
 #include "../uncanny/positions.h"
+#include "function_tiling.h"
 #include "platform/platform_ascendc.h"
 
 namespace optiling {
@@ -79,13 +80,33 @@ class MatmulApiTiling {
   int32_t EnableBias(bool enabled = false) { return SetBias(enabled); }
   int32_t SetTraverse(MatrixTraverse traverse) { return set(traverse_, traverse); }
 
+  // The axes of a batch's layout, as LayoutMode names them.
+#define UNCANNY_SET_LAYOUT(Side, S, D)                                               \
+  int32_t Set##Side##Layout(int32_t b, int32_t s, int32_t n, int32_t g, int32_t d) { \
+    batches_.Side##LayoutInfoB = b;                                                  \
+    batches_.Side##LayoutInfo##S = s;                                                \
+    batches_.Side##LayoutInfoN = n;                                                  \
+    batches_.Side##LayoutInfoG = g;                                                  \
+    return set(batches_.Side##LayoutInfo##D, d);                                     \
+  }
+  UNCANNY_SET_LAYOUT(A, S, D)
+  UNCANNY_SET_LAYOUT(B, S, D)
+  UNCANNY_SET_LAYOUT(C, S1, S2)
+#undef UNCANNY_SET_LAYOUT
+  int32_t SetBatchNum(int32_t count) { return set(batches_.BatchNum, count); }
+  int32_t SetBatchInfoForNormal(int32_t count_a, int32_t count_b, int32_t m, int32_t n, int32_t k) {
+    SetALayout(count_a, m, 1, 1, k);
+    SetBLayout(count_b, n, 1, 1, k);
+    return SetCLayout(std::max(count_a, count_b), m, 1, 1, n);
+  }
+
   int64_t GetTiling(::TCubeTiling& tiling) const {
     const Sizes shape = shape_.m > 0 ? shape_ : whole_;
     const Sizes whole = whole_.m > 0 ? whole_ : shape;
     if (shape.m <= 0 || shape.n <= 0 || shape.k <= 0 || cores_ <= 0) return -1;
     const Sizes share =
         single_.m > 0 && single_.n > 0 ? Sizes{single_.m, single_.n, shape.k} : share_of(shape);
-    tiling = {};
+    tiling = batches_;
     tiling.usedCoreNum = pieces(shape.m, share.m) * pieces(shape.n, share.n);
     tiling.M = whole.m;
     tiling.N = whole.n;
@@ -141,6 +162,7 @@ class MatmulApiTiling {
     return {rows, cut(shape.n, cores_ / pieces(shape.m, rows), base_.n), shape.k};
   }
 
+  ::TCubeTiling batches_;
   Sizes shape_;
   Sizes whole_;
   Sizes base_;

@@ -74,16 +74,26 @@ struct Nz2NdParams {
   uint16_t originalNSize = 0;
 };
 
+struct QuantParams {
+  QuantMode_t preQuantMode;
+  uint64_t deqScalar;
+
+  QuantParams(QuantMode_t mode = QuantMode_t::NoQuant, uint64_t scale = 0)
+      : preQuantMode(mode), deqScalar(scale) {}
+};
+
 /// The older form, which describes the sums as bursts: strips of 16 columns, `burstLen` blocks
 /// long.
 template <class Sum = int32_t>
 struct FixpipeParams {
   uint16_t cburstNum = 0;
   uint16_t burstLen = 0;
-  uint16_t srcStride = 0;
-  uint32_t dstStride = 0;  ///< In elements.
+  uint16_t srcStride = 0;  ///< The gap between strips, in fractals.
+  uint32_t dstStride = 0;  ///< A row's length in elements, or the gap between strips in blocks.
+  QuantParams quantParams;
   bool reluEn = false;
   Nz2NdParams nz2ndParams;
+  uint8_t unitFlag = 0;
 
   FixpipeParams() = default;
   FixpipeParams(uint16_t bursts, uint16_t length, uint16_t source_gap, uint32_t target_stride)
@@ -93,16 +103,21 @@ struct FixpipeParams {
 template <class T, class Sum>
 void Fixpipe(const machine::View<T>& dst, const LocalTensor<Sum>& src, const FixpipeParams<Sum>& p,
              Site site = Site()) {
-  if (!p.nz2ndParams.nz2ndEn || p.nz2ndParams.ndNum != 1 || p.srcStride != 0) {
-    machine::uncanny_aicore_fault(
-        "with FixpipeParams, Uncanny writes only one row-major matrix, from strips with no gaps",
-        "use FixpipeParamsV220", site);
-  }
   const uint16_t rows = p.burstLen * ONE_BLK_SIZE / (BLOCK_CUBE * sizeof(Sum));
-  Fixpipe(dst, src,
-          FixpipeParamsV220(p.nz2ndParams.originalNSize, rows, AlignUp(rows, BLOCK_CUBE),
-                            p.dstStride, p.reluEn),
-          site);
+  FixpipeParamsV220 newer(p.cburstNum * BLOCK_CUBE, rows,
+                          AlignUp(rows, BLOCK_CUBE) + p.srcStride * BLOCK_CUBE, p.dstStride,
+                          p.reluEn, p.quantParams.preQuantMode, p.quantParams.deqScalar);
+  newer.unitFlag = p.unitFlag;
+  const Nz2NdParams& matrices = p.nz2ndParams;
+  if (!matrices.nz2ndEn) {
+    newer.dstStride += p.burstLen * sizeof(T) / sizeof(Sum);
+    return Fixpipe<T, Sum, CFG_NZ>(dst, src, newer, site);
+  }
+  if (matrices.originalNSize > 0) newer.nSize = matrices.originalNSize;
+  newer.ndNum = matrices.ndNum;
+  newer.srcNdStride = matrices.srcNdStride;
+  newer.dstNdStride = matrices.dstNdStride;
+  Fixpipe(dst, src, newer, site);
 }
 
 /// These two set what copy_matrix_cc_to_gm does. Fixpipe has parameters for them.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../kernel_tiling/kernel_tiling.h"
+#include "batches.h"
 #include "cube.h"
 #include "pipes.h"
 
@@ -40,8 +41,6 @@ inline constexpr MatmulConfig CFG_IBSHARE_NORM;
 
 namespace AscendC {
 
-enum class LayoutMode : uint8_t { NONE };
-
 template <TPosition kPosition, CubeFormat kFormat, class Element, bool kMayTranspose = false,
           LayoutMode kLayout = LayoutMode::NONE, bool kShared = false>
 struct MatmulType {
@@ -49,6 +48,7 @@ struct MatmulType {
   static constexpr TPosition pos = kPosition;
   static constexpr CubeFormat format = kFormat;
   static constexpr bool isTrans = kMayTranspose;
+  static constexpr LayoutMode layout = kLayout;
 };
 
 /// Fills `tile`, in L1 and in strips, with the part of a matrix that is `row` tiles down and
@@ -169,8 +169,43 @@ class Matmul {
     }
   }
 
+  /// Multiplies a batch of matrices, each of this core's shape. If one side has fewer, each of its
+  /// matrices serves several neighbours on the other. The bias has a row for each result.
+  template <bool kSynchronous = true, bool kWaitedFor = false>
+  void IterateBatch(const machine::View<Result>& c, uint32_t count_a, uint32_t count_b,
+                    bool sequential, uint32_t stride_a = 0, uint32_t stride_b = 0,
+                    uint32_t stride_c = 0, Site site = Site()) {
+    static_assert(A::layout != LayoutMode::NONE, "a batch needs a LayoutMode in its MatmulType");
+    static_assert(A::format == CubeFormat::ND && B::format == CubeFormat::ND &&
+                      C::format == CubeFormat::ND && !kCallsBack,
+                  "Uncanny's IterateBatch takes only ND matrices, and does not call back");
+    const uint32_t count = max(count_a, count_b);
+    if (count_a == 0 || count_b == 0 || count % count_a != 0 || count % count_b != 0) {
+      machine::uncanny_aicore_fault("one of IterateBatch's two counts must divide the other",
+                                    nullptr, site);
+    }
+    if (stride_a != 0 || stride_b != 0 || stride_c != 0)
+      machine::uncanny_aicore_fault("Uncanny's IterateBatch lacks matrix strides", nullptr, site);
+    const TCubeTiling& t = tiling_;
+    const machine::BatchStrides in_a = machine::batch_strides(
+        A::layout, {t.ALayoutInfoB, t.ALayoutInfoN, t.ALayoutInfoG, t.ALayoutInfoD},
+        a_is_transposed_ ? k_ : m_, a_is_transposed_ ? m_ : k_, site);
+    const machine::BatchStrides in_b = machine::batch_strides(
+        B::layout, {t.BLayoutInfoB, t.BLayoutInfoN, t.BLayoutInfoG, t.BLayoutInfoD},
+        b_is_transposed_ ? n_ : k_, b_is_transposed_ ? k_ : n_, site);
+    const machine::BatchStrides in_c = machine::batch_strides(
+        sequential ? LayoutMode::NORMAL : C::layout,
+        {t.CLayoutInfoB, t.CLayoutInfoN, t.CLayoutInfoG, t.CLayoutInfoS2}, m_, n_, site);
+    for (uint32_t i = 0; i < count; ++i) {
+      run_cube(machine::matrix_of_batch(a_, in_a, i / (count / count_a), a_is_transposed_),
+               machine::matrix_of_batch(b_, in_b, i / (count / count_b), b_is_transposed_),
+               machine::matrix_of_batch(c, in_c, i), m_, n_, int64_t{i} * n_, 0, site);
+    }
+  }
+
   // Every product is complete when its call returns, and needs no workspace.
   void WaitIterateAll() {}
+  void WaitIterateBatch() {}
   void End() { tile_ = -1; }
   void SetLocalWorkspace(const LocalTensor<uint8_t>& /*room*/) {}
   template <class Room, class... Size>
@@ -261,6 +296,12 @@ class Matmul {
     machine::Matrix b =
         input<B>(b_, b_is_transposed_, {tiling_.Kb, tiling_.N}, {k_, n_}, 0, column);
     if constexpr (kCallsBack) b = called_back(column, columns, site);
+    run_cube(a, b, c, rows, columns, column, atomic, site);
+  }
+
+  /// The bias and the scales start at `column`.
+  void run_cube(const machine::Matrix& a, const machine::Matrix& b, const machine::Matrix& c,
+                int64_t rows, int64_t columns, int64_t column, uint8_t atomic, Site site) {
     const auto from_column = [&](const auto& vector) {
       return vector.operand().data == nullptr ? machine::Operand{} : vector[column].operand();
     };

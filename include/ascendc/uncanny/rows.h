@@ -144,32 +144,6 @@ void CumSum(const LocalTensor<T>& dst, const LocalTensor<T>& last_row, const Loc
   CumSum<T, kConfig>(dst, last_row, src, info, site);
 }
 
-struct UnPadParams {
-  uint16_t leftPad = 0;
-  uint16_t rightPad = 0;
-};
-
-/// Drops the padding at the right of each row.
-template <class T>
-void UnPad(const LocalTensor<T>& dst, const LocalTensor<T>& src, const UnPadParams& params,
-           const UnPadTiling& tiling, Site site = Site()) {
-  if (params.leftPad != 0 || params.rightPad > tiling.srcWidth) {
-    machine::uncanny_aicore_fault("UnPad takes a leftPad of 0, and a rightPad within the row",
-                                  nullptr, site);
-  }
-  const uint32_t width = tiling.srcWidth - params.rightPad;
-  const machine::Rows<T> from("UnPad", src, tiling.srcHeight, width, tiling.srcWidth, false, site);
-  const machine::Rows<T> to("UnPad", dst, tiling.srcHeight, width, width, true, site);
-  for (uint32_t row = 0; row < tiling.srcHeight; ++row)
-    __builtin_memmove(to[row], from[row], width * sizeof(T));
-}
-
-template <class T>
-void UnPad(const LocalTensor<T>& dst, const LocalTensor<T>& src, const UnPadParams& params,
-           const LocalTensor<uint8_t>& /*room*/, const UnPadTiling& tiling, Site site = Site()) {
-  UnPad(dst, src, params, tiling, site);
-}
-
 struct SelectWithBytesMaskShapeInfo {
   uint32_t firstAxis = 0;
   uint32_t srcLastAxis = 0;

@@ -169,7 +169,6 @@ constexpr uint32_t GetSortOffset(uint32_t index) {
 }
 
 using TopKInfo = SumParams;
-enum class TopKMode : uint8_t { TOPK_NORMAL, TOPK_NSMALL };
 
 /// The `k` largest or smallest of each row, in order. The rows of each result are whole blocks.
 /// Given indices serve every row, except in TOPK_NSMALL, where each row has its own.

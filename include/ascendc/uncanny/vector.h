@@ -421,18 +421,29 @@ UNCANNY_COMPARISON(Compares, machine::Scalar<T>, UnaryRepeatParams)
 UNCANNY_SELECTION(LocalTensor<T>)
 UNCANNY_SELECTION(machine::Scalar<T>)
 
+namespace machine {
+
+/// Tests that were written on a card expect a product of halves to be rounded before it is added.
+template <class T>
+constexpr Operation kAxpy =
+    std::is_same_v<T, half> ? Operation::HalfMulAddDst : Operation::MulAddDst;
+
+}  // namespace machine
+
 /// dst += src * factor.
 template <class T, class Source, bool kSetsMask = true>
 void Axpy(const LocalTensor<T>& dst, const LocalTensor<Source>& src,
           const machine::Scalar<Source>& factor, int32_t count, Site site = Site()) {
-  UNCANNY_INSTRUCTION(Axpy, MulAddDst, machine::counted(count)).with(dst, src, factor).run(site);
+  machine::Instruction("Axpy", machine::kAxpy<T>, machine::counted(count))
+      .with(dst, src, factor)
+      .run(site);
 }
 
 template <class T, class Source, bool kSetsMask = true>
 void Axpy(const LocalTensor<T>& dst, const LocalTensor<Source>& src,
           const machine::Scalar<Source>& factor, machine::Mask mask, uint8_t repeats,
           const UnaryRepeatParams& params, Site site = Site()) {
-  UNCANNY_INSTRUCTION(Axpy, MulAddDst, mask.repeated(repeats, kSetsMask))
+  machine::Instruction("Axpy", machine::kAxpy<T>, mask.repeated(repeats, kSetsMask))
       .with(dst, src, factor)
       .by(params)
       .run(site);

@@ -129,13 +129,12 @@ void TXOR(Dst& dst, const A& a, const B& b, Room& /*room*/, Site site = Site()) 
 }
 // clang-format on
 
-/// dst += src * scalar. Tests that were written on a card expect the product to be rounded first.
+/// dst += src * scalar.
 template <class Dst, class Src>
 void TAXPY(Dst& dst, const Src& src, lowering::ScalarFor<Src> scalar, Site site = Site()) {
   using namespace lowering;
   static_assert(kOneType<Dst, Src>, "TAXPY takes tiles of one type: use TCVT");
-  constexpr bool kIsHalf = std::is_same_v<typename Dst::DType, half>;
-  const Operation operation = kIsHalf ? Operation::HalfMulAddDst : Operation::MulAddDst;
+  const Operation operation = AscendC::machine::kAxpy<typename Dst::DType>;
   elementwise("TAXPY", call_with_scalar(operation, scalar.value), site, dst, src);
 }
 
