@@ -127,3 +127,9 @@ def test_unique_of_many_values(spread):
         found = torch.unique(x.npu(), return_inverse=True, return_counts=True)
         expected = torch.unique(x, return_inverse=True, return_counts=True)
         assert all(torch.equal(ours.cpu(), theirs) for ours, theirs in zip(found, expected))
+
+
+def test_minus_one_comes_first_among_integers_that_are_sorted_as_floats():
+    integers = torch.tensor([5, -1, 1 << 30, 0, -1, 3] * 100, dtype=torch.int32)
+    order = integers.npu().view(torch.float32).sort(stable=True).indices
+    assert torch.equal(order.cpu(), integers.sort(stable=True).indices)
