@@ -12,7 +12,8 @@ namespace uncanny_host {
 /// A call's inputs, or its outputs.
 class Side {
  public:
-  Side(const Port* ports, size_t count) : ports_(ports), port_count_(count) {
+  Side(const Port* ports, size_t count, bool keeps_places = false)
+      : ports_(ports), port_count_(count), keeps_places_(keeps_places) {
     for (size_t port = 0; port < count; ++port) {
       for (size_t i = 0; i < ports[port].count; ++i) tensors_.emplace_back(ports[port].members[i]);
     }
@@ -20,8 +21,16 @@ class Side {
 
   size_t Count() const { return tensors_.size(); }
 
-  /// By position among the tensors that were given. Null past the last.
-  gert::Tensor* At(size_t index) { return index < tensors_.size() ? &tensors_[index] : nullptr; }
+  /// By position among the tensors, where one that was left out may keep its place. Null for that,
+  /// and past the last.
+  gert::Tensor* At(size_t index) {
+    for (size_t port = 0; port < port_count_; ++port) {
+      const size_t places = keeps_places_ && ports_[port].count == 0 ? 1 : ports_[port].count;
+      if (index < places) return Member(port, index);
+      index -= places;
+    }
+    return nullptr;
+  }
 
   /// By position in the definition. Null for one that was left out.
   gert::Tensor* Member(size_t port, size_t member) {
@@ -48,13 +57,16 @@ class Side {
  private:
   const Port* ports_;
   size_t port_count_;
+  bool keeps_places_;
   std::vector<gert::Tensor> tensors_;
 };
 
 /// A call, in the classes that host functions use.
 struct Frame {
   Frame(Call& of, size_t input_count, size_t output_count)
-      : call(of), inputs(of.inputs, input_count), outputs(of.outputs, output_count) {}
+      : call(of),
+        inputs(of.inputs, input_count, of.absent_inputs_keep_places),
+        outputs(of.outputs, output_count) {}
 
   Call& call;
   Side inputs;
@@ -75,8 +87,8 @@ struct Frame {
 
 namespace gert {
 
-/// GetInputX counts the tensors that were given. GetRequiredInputX, GetOptionalInputX and
-/// GetDynamicInputX count the inputs of the definition.
+/// GetInputX counts the tensors that were given, and in an aclnn call those left out too.
+/// GetRequiredInputX, GetOptionalInputX and GetDynamicInputX count the inputs of the definition.
 class ExtendedKernelContext {
  public:
   explicit ExtendedKernelContext(uncanny_host::Frame& frame) : frame_(frame) {}

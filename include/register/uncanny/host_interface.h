@@ -74,6 +74,7 @@ struct Call {
   const Attribute* attributes;
   Tiling tiling;
   Outcome outcome;
+  bool absent_inputs_keep_places;  ///< As in an aclnn call, and not in a graph.
 };
 
 /// A node of an ONNX model, for a plugin to translate.

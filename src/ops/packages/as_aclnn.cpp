@@ -127,7 +127,8 @@ class AclnnForm {
         fail(ACLNN_ERR_PARAM_NULLPTR, "{} is required, but is null", declared.name);
       return value;
     };
-    Invocation invocation{op, Ports(op.inputs.size())};
+    Invocation invocation{
+        .op = op, .inputs = Ports(op.inputs.size()), .absent_inputs_keep_places = true};
     for (size_t i = 0; i < op.inputs.size(); ++i) {
       if (!op.inputs[i].needs_values) {
         invocation.inputs[i] = take_tensors(call, op.inputs[i]);

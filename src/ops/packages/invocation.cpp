@@ -36,7 +36,9 @@ std::string describe(const Definition::Combination& combination) {
 class HostCall {
  public:
   HostCall(const Invocation& call, size_t combination)
-      : op_(call.op), storage_(call.op.combinations()[combination]) {
+      : op_(call.op),
+        storage_(call.op.combinations()[combination]),
+        keeps_places_(call.absent_inputs_keep_places) {
     for (const Tensors& members : call.inputs) add_port(members);
     for (const auto& [port, array] : call.values) operands_[port][0].values = array.data.get();
     for (const AttributeParameter& declared : op_.attributes) {
@@ -62,8 +64,9 @@ class HostCall {
     std::vector<uncanny_host::Port> ports;
     for (std::vector<Operand>& members : operands_)
       ports.push_back({members.data(), members.size()});
-    uncanny_host::Call call{op_.name.c_str(), job,   ports.data(), ports.data() + op_.inputs.size(),
-                            views_.data(),    tiling};
+    uncanny_host::Call call{
+        op_.name.c_str(), job,    ports.data(), ports.data() + op_.inputs.size(),
+        views_.data(),    tiling, {},           keeps_places_};
     op_.call(&call);
     tiling = call.tiling;
     if (tiling.size > tiling.capacity) {
@@ -105,6 +108,7 @@ class HostCall {
 
   const Definition& op_;
   const Definition::Combination& storage_;
+  bool keeps_places_;
   std::vector<std::vector<Operand>> operands_;
   std::deque<Attribute> attributes_;
   std::vector<uncanny_host::Attribute> views_;

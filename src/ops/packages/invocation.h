@@ -31,6 +31,7 @@ struct Invocation {
   Ports inputs;
   std::map<size_t, Array> values;  ///< Of the inputs that the host functions read.
   Attributes attributes;           ///< One that is left out has its default.
+  bool absent_inputs_keep_places = false;
 };
 
 }  // namespace uncanny::ops::packages

@@ -25,7 +25,7 @@ static ge::graphStatus TileProbe(gert::TilingContext* context) {
   while (context->GetDynamicInputShape(0, data.get_members()))
     data.set_members(data.get_members() + 1);
   data.inner.set_flag(*attributes.GetBool(1));
-  data.inner.set_listed(context->GetRequiredInputTensor(2)->GetData<int64_t>()[1]);
+  data.inner.set_listed(context->GetInputTensor(data.get_members() + 1)->GetData<int64_t>()[1]);
   data.set_numbers(attributes.GetListFloat(2)->GetData());
   gert::TilingData* raw = context->GetRawTilingData();
   data.SaveToBuffer(raw->GetData(), raw->GetCapacity());
