@@ -8,6 +8,7 @@
 #include <span>
 #include <utility>
 
+#include "aicore/division.h"
 #include "aicore/fiber.h"
 #include "base/integer_math.h"
 #include "base/log.h"
@@ -26,6 +27,13 @@ const char* name_of(Memory memory) {
   constexpr std::array kNames = {"global memory", "the Unified Buffer", "L1", "L0A", "L0B",
                                  "L0C",           "the bias table"};
   return kNames.at(static_cast<size_t>(memory));
+}
+
+std::string describe_excess(Memory memory, uint64_t needed) {
+  return format(
+      "the buffers together need {} bytes, but {} holds {}\n  mend: use smaller tiles, or fewer "
+      "buffers in each queue",
+      needed, name_of(memory), capacity_of(memory));
 }
 
 int flag_key(Pipe from, Pipe to, int id) {
@@ -120,7 +128,7 @@ void Core::start(const CoreInfo& identity, FunctionRef<void()> kernel) {
 void Core::resume() {
   running = this;
   has_ended_ = true;
-  fiber_->resume();
+  forgiving_divisions(site_, [&] { fiber_->resume(); });
   running = nullptr;
   settle_loan();
   if (has_ended_ && fault_.empty() && info.checking) check_flags_are_paired();
@@ -161,12 +169,12 @@ void Core::end_tile_instruction(Site site) {
 
 std::byte* Core::allocate(Memory memory, uint64_t bytes) {
   const auto index = static_cast<size_t>(memory);
-  require(std::cmp_less_equal(bytes, capacity_of(memory) - used_[index]),
-          "the buffers together need {} bytes, but {} holds {}\n  mend: use smaller tiles, or "
-          "fewer buffers in each queue",
-          used_[index] + bytes, name_of(memory), capacity_of(memory));
-  return storage_ + starts_[index] +
-         std::exchange(used_[index], used_[index] + static_cast<int64_t>(bytes));
+  // A card faults only when the excess is used, and published kernels lay out more than they use.
+  const bool fits = std::cmp_less_equal(bytes, capacity_of(memory) - used_[index]);
+  require(fits || (!info.checking && std::cmp_less_equal(bytes, UINT32_MAX)), "{}",
+          describe_excess(memory, used_[index] + bytes));
+  const int64_t start = std::exchange(used_[index], used_[index] + static_cast<int64_t>(bytes));
+  return storage_ + starts_[index] + std::min(start, capacity_of(memory));
 }
 
 void Core::require_aligned(const Operand& operand, const char* role) const {
@@ -214,6 +222,8 @@ std::byte* Core::access(const Operand& operand, int64_t offset, int64_t bytes, b
   const auto place = static_cast<int64_t>(reinterpret_cast<uintptr_t>(first) -
                                           reinterpret_cast<uintptr_t>(storage_));
   if (bytes < 0 || place < starts_[index] || bytes > starts_[index + 1] - place) {
+    require(used_[index] <= capacity_of(operand.memory), "out of bounds: {}",
+            describe_excess(operand.memory, used_[index]));
     refuse("out of bounds: it {} {} bytes at offset {} of {}, which holds {}", verb, bytes,
            place - starts_[index], name_of(operand.memory), capacity_of(operand.memory));
   }

@@ -1,5 +1,6 @@
 // The memory transfer engines.
 
+#include <algorithm>
 #include <cstring>
 
 #include "aicore/core.h"
@@ -19,7 +20,9 @@ void fill(std::byte* first, int64_t bytes, uint64_t pattern, int64_t element_byt
     first[i] = static_cast<std::byte>(pattern >> (i % element_bytes * 8));
 }
 
-void copy(Core& core, const CopyCall& call) {
+enum class Padding : bool { Given, FirstElement };
+
+void copy(Core& core, const CopyCall& call, Padding padding) {
   require(call.source.memory != Memory::Global || call.target.memory != Memory::Global,
           "it cannot copy from global memory to global memory\n  mend: go through a local tensor");
   require(call.dropped_bytes == 0 || !core.info.checking,
@@ -40,8 +43,11 @@ void copy(Core& core, const CopyCall& call) {
       continue;
     }
     std::memmove(to + call.left_bytes, from, bytes);
-    fill(to, call.left_bytes, call.padding, element_bytes);
-    fill(to + call.left_bytes + bytes, call.right_bytes, call.padding, element_bytes);
+    uint64_t pattern = call.padding;
+    if (padding == Padding::FirstElement)
+      std::memcpy(&pattern, from, std::min(bytes, element_bytes));
+    fill(to, call.left_bytes, pattern, element_bytes);
+    fill(to + call.left_bytes + bytes, call.right_bytes, pattern, element_bytes);
   }
 }
 
@@ -54,7 +60,12 @@ using namespace uncanny::aicore;
 
 void uncanny_aicore_copy(const CopyCall& call, Site site) {
   Core& core = Core::current();
-  core.execute("DataCopy", pipe_for(call), site, [&] { copy(core, call); });
+  core.execute("DataCopy", pipe_for(call), site, [&] { copy(core, call, Padding::Given); });
+}
+
+void uncanny_aicore_copy_repeating_first(const CopyCall& call, Site site) {
+  Core& core = Core::current();
+  core.execute("DataCopy", pipe_for(call), site, [&] { copy(core, call, Padding::FirstElement); });
 }
 
 }  // namespace AscendC::machine

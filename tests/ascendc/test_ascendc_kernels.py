@@ -397,7 +397,8 @@ def test_reading_through_parentheses_is_no_race():
 
 ALWAYS_FOUND = {
     "misaligned": "12 bytes past a 32-byte boundary",  # vllm-project/vllm-ascend#3955
-    "over_capacity": "the Unified Buffer holds 196608",  # tile-ai/tilelang-ascend#159
+    "uses_the_excess": "the Unified Buffer holds 196608",  # tile-ai/tilelang-ascend#159
+    "frees_through_other_pipes": "does not belong to the queue",
     "past_the_allocation": "address exception.*nothing is allocated",
     "past_the_buffers": "out of bounds|of a local tensor",
     "never_allocated": "AllocTensor",
@@ -410,6 +411,7 @@ ALWAYS_FOUND = {
     "writes_a_constant": "constant that is compiled into the kernel",
 }
 FOUND_WHEN_CHECKING = {
+    "over_capacity": "the Unified Buffer holds 196608",
     "past_a_local_tensor": "bytes 0 to 288 of a local tensor that has 256",
     "past_a_global_tensor": "of a global tensor that has 128",
     "computes_in_no_memory": "has no memory",
@@ -440,6 +442,12 @@ def test_an_aligned_slice_buffers_that_fit_and_a_last_block_in_range_are_no_faul
     x = torch.zeros(64).npu()
     load(FAULTY).mended[1](x)
     assert x.tolist() == [0] * 56 + [1] * 8
+
+
+def test_slips_that_a_card_forgives():
+    x = torch.arange(5.0, 69).npu()
+    load(FAULTY).forgiven[1](x, 0, 0, not checking)
+    assert x[:9].tolist() == [5] * 8 + [13]
 
 
 @pytest.mark.parametrize("has_whole_tail", [True, False])

@@ -101,10 +101,11 @@ void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src,
                          uint64_t{params.blockLen} + params.srcStride,
                          left,
                          static_cast<uint32_t>(row - left - params.blockLen)};
-  // Unless a value is asked for, the rest of the last block is not to be relied on.
+  if (pad.leftPadding + pad.rightPadding == 0)
+    return uncanny_aicore_copy_repeating_first(call, site);
+  // Unless a value is asked for, the padding is not to be relied on.
   call.padding = 0x7b7b7b7b7b7b7b7b;
-  if (pad.isPad && pad.leftPadding + pad.rightPadding > 0)
-    __builtin_memcpy(&call.padding, &pad.paddingValue, sizeof(T));
+  if (pad.isPad) __builtin_memcpy(&call.padding, &pad.paddingValue, sizeof(T));
   uncanny_aicore_copy(call, site);
 }
 

@@ -262,6 +262,8 @@ void* uncanny_aicore_element(const Operand& operand, uint64_t offset, uint32_t b
 void* uncanny_aicore_lend(const Operand& operand, uint64_t offset, uint32_t bytes, Site site);
 
 void uncanny_aicore_copy(const CopyCall& call, Site site);
+/// The same, but each row is padded with its own first element.
+void uncanny_aicore_copy_repeating_first(const CopyCall& call, Site site);
 void uncanny_aicore_set_atomic(Atomic atomic, Element element);
 void uncanny_aicore_cube(const CubeCall& call, Site site);
 

@@ -89,9 +89,14 @@ class Queue {
     tensor = DeQue<T>(site);
   }
 
+  /// On a card a tensor names its buffer, so any queue between the same pipes can free it.
   template <class T>
   void FreeTensor(const LocalTensor<T>& tensor, Site site = Site()) {
-    in_use_ &= ~(uint64_t{1} << give(tensor.operand(), consumer_, site));
+    Queue* lender = holds(tensor.operand()) ? nullptr : tensor.lender_;
+    const bool is_alike =
+        lender != nullptr && lender->producer_ == producer_ && lender->consumer_ == consumer_;
+    Queue& owner = is_alike ? *lender : *this;
+    owner.in_use_ &= ~(uint64_t{1} << owner.give(tensor.operand(), consumer_, site));
   }
 
   bool HasTensorInQue() const { return waiting_ > 0; }
@@ -121,14 +126,20 @@ class Queue {
   template <class T>
   LocalTensor<T> take(int buffer, Pipe pipe) {
     if (checking_) uncanny_aicore_await(pipe, signals_[buffer]);
-    return LocalTensor<T>({first_ + buffer * bytes_, bytes_, Element::UInt8, memory_});
+    LocalTensor<T> tensor({first_ + buffer * bytes_, bytes_, Element::UInt8, memory_});
+    tensor.lender_ = this;
+    return tensor;
   }
 
+  uint64_t offset_of(const Operand& tensor) const {
+    return reinterpret_cast<uintptr_t>(tensor.data) - reinterpret_cast<uintptr_t>(first_);
+  }
+  bool holds(const Operand& tensor) const { return offset_of(tensor) < count_ * bytes_; }
+
   uint8_t give(const Operand& tensor, Pipe pipe, Site site) {
-    const uint64_t offset =
-        reinterpret_cast<uintptr_t>(tensor.data) - reinterpret_cast<uintptr_t>(first_);
+    const uint64_t offset = offset_of(tensor);
     if (count_ > 0 && bytes_ == 0) return 0;
-    if (offset >= count_ * bytes_) {
+    if (!holds(tensor)) {
       uncanny_aicore_fault("this tensor does not belong to the queue",
                            "give it back to the queue that allocated it", site);
     }

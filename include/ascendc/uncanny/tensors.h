@@ -114,6 +114,8 @@ struct Placement {
   }
 };
 
+class Queue;
+
 /// What the two kinds of tensor share.
 template <class T>
 class View {
@@ -239,6 +241,10 @@ class LocalTensor : public machine::View<T> {
   uint64_t GetPhyAddr(uint32_t first = 0) const {
     return reinterpret_cast<uint64_t>(this->from(first).data);
   }
+
+ private:
+  friend class machine::Queue;
+  machine::Queue* lender_ = nullptr;  ///< If it came straight from a queue.
 };
 
 template <class T>

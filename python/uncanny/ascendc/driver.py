@@ -33,6 +33,8 @@ UNKNOWN_TEMPLATE = re.compile(r"was not declared(?s:.*)expected primary-expressi
 READABLE = ("-ffunction-sections", "-fdata-sections", "-fno-lto", "-fno-tree-slp-vectorize")
 # Ascend C's compiler converts void* to any pointer in a launch, and says nothing of narrowing.
 LENIENCE = ("-fpermissive", "-Wno-narrowing", "-fno-strict-aliasing", "-ffp-contract=off")
+# A card does not trap on a division by zero, so g++ must not put a trap in the place of one.
+NO_TRAPS = ("-fno-isolate-erroneous-paths-dereference",)
 # What the compiler says -> the mistake behind it.
 ADVICE = {
     r".(Global|Local)Tensor. (does not name a type|was not declared)": (
@@ -99,7 +101,15 @@ def _compile(options: Options, translator: Translator, output: Path, *flags: str
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder, "translated.ii")
         source.write_text(translator.translate(), errors="surrogateescape")
-        every_flag = [*BASICS, "-g1", *LENIENCE, *quiet, *options.flags, *translator.flags]
+        every_flag = [
+            *BASICS,
+            "-g1",
+            *LENIENCE,
+            *NO_TRAPS,
+            *quiet,
+            *options.flags,
+            *translator.flags,
+        ]
         command = (
             host_compiler(),
             *every_flag,
