@@ -22,3 +22,7 @@
 #include "uncanny/sorting.h"
 #include "uncanny/tensor_lists.h"
 #include "uncanny/vector_intrinsics.h"
+
+#if defined(__CCE_AICORE__) && __CCE_AICORE__ == 310
+#include "uncanny/ascend950.h"
+#endif

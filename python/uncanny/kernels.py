@@ -22,7 +22,7 @@ import acl
 from acl import _library
 from uncanny import __version__
 from uncanny.ascendc import driver
-from uncanny.ascendc.options import Options
+from uncanny.ascendc.options import GENERATION_OF_950, Options
 from uncanny.errors import UncannyError
 
 # Gives the status of the thread's latest launch, and clears it.
@@ -132,6 +132,8 @@ def load(source: str | os.PathLike[str], defines: Mapping[str, object] | None = 
     """Compiles a file, unless it and all that it includes are as they were last time."""
     path = Path(source).resolve(strict=True)
     options = Options(flags=[f"-D{name}={value}" for name, value in (defines or {}).items()])
+    if (acl.get_soc_name() or "").startswith("Ascend950"):
+        options.generation = GENERATION_OF_950
     preprocessed = driver.preprocess(options, path)
     key = hashlib.sha256(ascii([preprocessed, driver.host_compiler(), __version__]).encode())
     library = _cache_folder() / f"{key.hexdigest()}.so"

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "aicore/lanes.h"
+#include "ascendc/uncanny/small_floats.h"
 #include "base/choices.h"
 #include "kernels/elementwise/convert.h"
 #include "ops/core/scalar.h"
@@ -186,30 +187,55 @@ double round_whole(double value, Rounding rounding) {
   }
 }
 
+/// What rounding needs to know of a floating type.
+struct Precision {
+  int fraction_bits;
+  int least_exponent;
+  double largest;
+};
+
+Precision precision_of(Element element) {
+  if (is_small_float(element)) {
+    const SmallFormat small = format_of(element);
+    return {small.fraction_bits, small.least_exponent(), small.decode(small.largest_code)};
+  }
+  if (element == Element::Float16) return {10, -14, 0x1.ffcp15};
+  return element == Element::BFloat16 ? Precision{7, -126, 0x1.fep127}
+                                      : Precision{23, -126, 0x1.fffffep127};
+}
+
 /// Rounds to a multiple of the floating type's spacing at this magnitude.
-double round_to_type(double value, DType dtype, Rounding rounding) {
+double round_to_type(double value, const Precision& precision, Rounding rounding) {
   if (value == 0 || !std::isfinite(value)) return value;
-  const int fraction_bits = dtype == DType::Float16 ? 10 : (dtype == DType::BFloat16 ? 7 : 23);
   const int exponent =
-      std::max(std::ilogb(value), dtype == DType::Float16 ? -14 : -126) - fraction_bits;
+      std::max(std::ilogb(value), precision.least_exponent) - precision.fraction_bits;
   return std::ldexp(round_whole(std::ldexp(value, -exponent), rounding), exponent);
 }
 
+bool has_dtype(Element element) { return element != Element::Int4 && !is_small_float(element); }
+
 void load(Element from, const void* source, double* values, int64_t count) {
-  if (from != Element::Int4)
+  if (has_dtype(from))
     return kernels::Converter(dtype_of(from), DType::Float64)(source, values, count);
+  const auto* bytes = static_cast<const uint8_t*>(source);
+  const bool is_paired = bits_of(from) == 4;
   for (int64_t i = 0; i < count; ++i) {
-    const int nibble = static_cast<const uint8_t*>(source)[i / 2] >> (i % 2 * 4) & 15;
-    values[i] = nibble < 8 ? nibble : nibble - 16;
+    const int code = is_paired ? bytes[i / 2] >> (i % 2 * 4) & 15 : bytes[i];
+    values[i] = from == Element::Int4 ? (code < 8 ? code : code - 16)
+                                      : double{format_of(from).decode(code)};
   }
 }
 
 void store(const double* values, Element to, void* target, int64_t count) {
-  if (to != Element::Int4)
-    return kernels::Converter(DType::Float64, dtype_of(to))(values, target, count);
-  const auto nibble = [&](int64_t i) { return i < count ? static_cast<int>(values[i]) & 15 : 0; };
-  for (int64_t i = 0; i < count; i += 2)
-    static_cast<uint8_t*>(target)[i / 2] = nibble(i) | nibble(i + 1) << 4;
+  if (has_dtype(to)) return kernels::Converter(DType::Float64, dtype_of(to))(values, target, count);
+  const auto code = [&](int64_t i) -> int {
+    if (i >= count) return 0;
+    return to == Element::Int4 ? static_cast<int>(values[i]) & 15 : format_of(to).encode(values[i]);
+  };
+  auto* bytes = static_cast<uint8_t*>(target);
+  const bool is_paired = bits_of(to) == 4;
+  for (int64_t i = 0; i < count; i += is_paired ? 2 : 1)
+    *bytes++ = is_paired ? code(i) | code(i + 1) << 4 : code(i);
 }
 
 }  // namespace
@@ -225,8 +251,12 @@ void compute(Operation operation, const int64_t* a, const int64_t* b, int64_t* o
   for (int64_t i = 0; i < count; ++i) out[i] = apply(operation, a[i], b[i]);
 }
 
+bool holds_floats(Element element) {
+  return has_dtype(element) ? is_floating(dtype_of(element)) : is_small_float(element);
+}
+
 void convert(Element from, const void* source, Element to, void* target, int64_t count, int mode,
-             float scale) {
+             float scale, bool saturates) {
   const auto rounding = from_code<Rounding>("its rounding mode", mode,
                                             {{0, "CAST_NONE", Rounding::None},
                                              {1, "CAST_RINT", Rounding::NearestEven},
@@ -235,11 +265,12 @@ void convert(Element from, const void* source, Element to, void* target, int64_t
                                              {4, "CAST_ROUND", Rounding::NearestAway},
                                              {5, "CAST_TRUNC", Rounding::Truncate},
                                              {6, "CAST_ODD", Rounding::Odd}});
-  const auto floats = [](Element element) {
-    return element != Element::Int4 && is_floating(dtype_of(element));
+  const auto is_wide_float = [](Element element) {
+    return has_dtype(element) && holds_floats(element);
   };
   double values[kLongestRun];
-  if (floats(from) && floats(to) && from != to && rounding <= Rounding::NearestEven) {
+  if (is_wide_float(from) && is_wide_float(to) && from != to && !saturates &&
+      rounding <= Rounding::NearestEven) {
     // Through a copy, since the two may overlap.
     std::memcpy(values, source, count * bits_of(from) / 8);
     return kernels::Converter(dtype_of(from), dtype_of(to))(values, target, count);
@@ -248,10 +279,12 @@ void convert(Element from, const void* source, Element to, void* target, int64_t
   if (from == Element::Int32 && to == Element::Float16) {
     for (int64_t i = 0; i < count; ++i) values[i] *= scale;
   }
-  if (floats(to)) {
+  if (holds_floats(to)) {
+    const Precision precision = precision_of(to);
     for (int64_t i = 0; i < count; ++i) {
+      if (saturates) values[i] = std::clamp(values[i], -precision.largest, precision.largest);
       values[i] = from == to ? round_whole(values[i], rounding)
-                             : round_to_type(values[i], dtype_of(to), rounding);
+                             : round_to_type(values[i], precision, rounding);
     }
   } else {
     const double low = to == Element::Int4 ? -8 : ops::lowest_of(dtype_of(to)).real();

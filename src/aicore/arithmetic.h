@@ -1,6 +1,8 @@
 // The arithmetic of vector instructions, on plain arrays.
 #pragma once
 
+#include <array>
+
 #include "ascendc/uncanny/machine.h"
 
 namespace uncanny::aicore {
@@ -17,8 +19,25 @@ inline bool reads_destination(Operation operation) {
 void compute(Operation operation, const float* a, const float* b, float* out, int64_t count);
 void compute(Operation operation, const int64_t* a, const int64_t* b, int64_t* out, int64_t count);
 
-/// Cast. `mode` is a RoundMode. Integers saturate. `scale` applies from Int32 to Float16 alone.
+/// Combines one or more values in pairs, overwriting them.
+template <class T>
+T fold(Operation operation, T* values, int64_t count) {
+  for (; count > 1; count -= count / 2)
+    compute(operation, values, values + count - count / 2, values, count / 2);
+  return values[0];
+}
+
+/// `mode` is a CMPMODE.
+template <class T>
+bool compares(int mode, T a, T b) {
+  return std::array{(a < b), (a > b), a == b, a <= b, a >= b, a != b}.at(mode);
+}
+
+bool holds_floats(Element element);
+
+/// Cast. `mode` is a RoundMode. Integers always saturate, and floating types if they are told to.
+/// `scale` applies from Int32 to Float16 alone.
 void convert(Element from, const void* source, Element to, void* target, int64_t count, int mode,
-             float scale);
+             float scale, bool saturates = false);
 
 }  // namespace uncanny::aicore

@@ -10,6 +10,8 @@
 
 #include "aicore/division.h"
 #include "aicore/fiber.h"
+#include "aicore/threads.h"
+#include "ascendc/uncanny/small_floats.h"
 #include "base/integer_math.h"
 #include "base/log.h"
 #include "kernels/elementwise/convert.h"
@@ -47,17 +49,29 @@ int flag_key(Pipe from, Pipe to, int id) {
 int64_t capacity_of(Memory memory) {
   const runtime::CoreBuffers& buffers = runtime::chip().buffers;
   constexpr int64_t kBiasTable = 1024;
-  const std::array capacities = {int64_t{0},  buffers.unified, buffers.l1, buffers.l0a,
-                                 buffers.l0b, buffers.l0c,     kBiasTable};
+  // A 950 tells the host of less than it has, and published kernels lay out all of it.
+  const int64_t untold = runtime::chip().family == runtime::ChipFamily::Ascend950 ? 8 << 10 : 0;
+  const std::array capacities = {
+      int64_t{0}, buffers.unified + untold, buffers.l1, buffers.l0a, buffers.l0b, buffers.l0c,
+      kBiasTable};
   return capacities.at(static_cast<size_t>(memory));
 }
 
+void require_950() {
+  require(runtime::chip().family == runtime::ChipFamily::Ascend950,
+          "only an Ascend 950 has this, but the chip is an {}\n  mend: set UNCANNY_SOC=950",
+          runtime::chip().name);
+}
+
 int64_t bits_of(Element element) {
-  return element == Element::Int4 ? 4 : 8 * size_of(dtype_of(element));
+  if (element == Element::Int4 || element == Element::Float4E2M1) return 4;
+  return is_small_float(element) ? 8 : 8 * size_of(dtype_of(element));
 }
 
 DType dtype_of(Element element) {
   require(element != Element::Int4, "only Cast and copies take int4b_t");
+  require(!is_small_float(element),
+          "only Cast, products and copies take float8\n  mend: Cast to float first");
   // machine.h is public and cannot name DType. Both spell out aclDataType's codes.
   return dtype_from_code(static_cast<int64_t>(element), "a tensor");
 }
@@ -100,10 +114,14 @@ Core& Core::current() {
   return *running;
 }
 
+Core* Core::current_if_any() { return running; }
+
 void Core::start(const CoreInfo& identity, FunctionRef<void()> kernel) {
   info = identity;
   registers = {};
   cross_flags = {};
+  outbox.clear();
+  threads.reset();
   global_writes.clear();
   small_reads.clear();
   mask = {~uint64_t{0}, ~uint64_t{0}};
@@ -119,7 +137,7 @@ void Core::start(const CoreInfo& identity, FunctionRef<void()> kernel) {
   last_written_page_ = 0;
   polls_ = 0;
   should_yield_ = false;
-  tile_instruction_ = nullptr;
+  compound_instruction_ = nullptr;
   if (info.checking && !order_) order_ = std::make_unique<PipeOrder>(starts_.back());
   if (info.checking) order_->reset();
   fiber_->start(kernel);
@@ -143,8 +161,8 @@ void Core::execute(const char* name, Pipe pipe, Site site, FunctionRef<void()> i
   settle_loan();
   if (std::exchange(should_yield_, false)) suspend();
   site_ = site;
-  const bool is_step = tile_instruction_ != nullptr;
-  if (is_step) name = tile_instruction_;
+  const bool is_step = compound_instruction_ != nullptr;
+  if (is_step) name = compound_instruction_;
   try {
     if (info.checking && !is_step) order_->issue(name, pipe, site);
     instruction();
@@ -157,14 +175,35 @@ void Core::execute(const char* name, Pipe pipe, Site site, FunctionRef<void()> i
   std::abort();  // Nothing resumes a kernel that has faulted.
 }
 
-void Core::begin_tile_instruction(const char* name, Pipe pipe, Site site) {
-  tile_instruction_ = name;
-  if (info.checking) order_->issue(name, pipe, site, Language::Tiles);
+void Core::begin_compound_instruction(const char* name, Pipe pipe, Site site, Language language) {
+  compound_instruction_ = name;
+  if (info.checking) order_->issue(name, pipe, site, language);
 }
 
-void Core::end_tile_instruction(Site site) {
+void Core::end_compound_instruction(Site site) {
   if (info.checking) execute("", Pipe::Scalar, site, [&] { order_->retire(); });
-  tile_instruction_ = nullptr;
+  compound_instruction_ = nullptr;
+}
+
+bool Core::holds_buffer_at(const void* address) const {
+  return std::cmp_less(reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(storage_),
+                       starts_.back());
+}
+
+bool Core::holds_variable_at(const void* address) const {
+  return fiber_->holds(address) ||
+         reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(&info) < sizeof(info);
+}
+
+void Core::receive(const Parcel& parcel) {
+  std::byte* first = base(parcel.memory) + parcel.offset;
+  std::ranges::copy(parcel.bytes, first);
+  if (info.checking) order_->note_arrival(first - storage_, std::ssize(parcel.bytes));
+}
+
+void Core::require_vector_core_of_950() const {
+  require_950();
+  require(!info.is_cube, "a cube core cannot run it\n  mend: put it under `if ASCEND_IS_AIV`");
 }
 
 std::byte* Core::allocate(Memory memory, uint64_t bytes) {

@@ -33,7 +33,10 @@ struct GlobalWrite {
 /// The signals that a core has sent to others, and what it waits for.
 struct CrossFlags {
   static constexpr int kModes = kToAllCores + 1;
-  static constexpr int kIds = kSyncSomeFlag + 1;
+  /// The 950's flags with the first vector core, and then those with the second.
+  static constexpr int kFirstPairFlag = kSyncSomeFlag + 1;
+  static constexpr int kPairFlags = 16;
+  static constexpr int kIds = kFirstPairFlag + 2 * kPairFlags;
 
   std::array<std::array<int64_t, kIds>, kModes> sent{};
   std::array<int64_t, kIds> received{};
@@ -45,7 +48,16 @@ struct CrossFlags {
   CrossNews news;  ///< When checking.
 };
 
+/// Bytes on their way to a buffer of another core in the block.
+struct Parcel {
+  int core;  ///< A vector core's number in the block, or kCubeCore.
+  Memory memory;
+  int64_t offset;
+  std::vector<std::byte> bytes;
+};
+
 class Fiber;
+class Threads;
 
 class Core {
  public:
@@ -54,6 +66,7 @@ class Core {
 
   /// The core whose kernel is running on this thread.
   static Core& current();
+  static Core* current_if_any();
 
   /// Makes ready to run a kernel from its start.
   void start(const CoreInfo& identity, FunctionRef<void()> kernel);
@@ -74,8 +87,8 @@ class Core {
   void execute(const char* name, Pipe pipe, Site site, FunctionRef<void()> instruction);
 
   /// What is executed between these two counts as steps of one instruction.
-  void begin_tile_instruction(const char* name, Pipe pipe, Site site);
-  void end_tile_instruction(Site site);
+  void begin_compound_instruction(const char* name, Pipe pipe, Site site, Language language);
+  void end_compound_instruction(Site site);
 
   /// Lets other cores run, until what `cross_flags` waits for has come.
   void suspend();
@@ -87,6 +100,16 @@ class Core {
   std::byte* base(Memory memory) const {
     return storage_ + starts_.at(static_cast<size_t>(memory));
   }
+  int64_t capacity(Memory memory) const {
+    return starts_.at(static_cast<size_t>(memory) + 1) - starts_.at(static_cast<size_t>(memory));
+  }
+  bool holds_buffer_at(const void* address) const;
+
+  /// Whether the address is on the kernel's stack, or in what it is told about its core.
+  bool holds_variable_at(const void* address) const;
+
+  void receive(const Parcel& parcel);
+
   std::byte* allocate(Memory memory, uint64_t bytes);
   void release_buffers() { used_ = {}; }
 
@@ -110,6 +133,8 @@ class Core {
   /// Refuses an on-chip operand that does not start on a block.
   void require_aligned(const Operand& operand, const char* role) const;
 
+  void require_vector_core_of_950() const;
+
   void set_flag(Pipe from, Pipe to, int id);
   void wait_flag(Pipe from, Pipe to, int id);
 
@@ -119,6 +144,8 @@ class Core {
   CoreInfo info{};
   Registers registers;
   CrossFlags cross_flags;
+  std::vector<Parcel> outbox;              ///< Delivered once all the cores have stopped.
+  std::unique_ptr<Threads> threads;        ///< During a SIMT function.
   std::vector<GlobalWrite> global_writes;  ///< When checking. Atomic ones are left out.
   std::vector<uintptr_t> small_reads;      ///< When checking: the first few, which may be signals.
   std::array<uint64_t, 2> mask{};
@@ -162,7 +189,7 @@ class Core {
   uintptr_t last_written_page_ = 0;
   int64_t polls_ = 0;
   bool should_yield_ = false;
-  const char* tile_instruction_ = nullptr;  ///< Its name, while one is under way.
+  const char* compound_instruction_ = nullptr;  ///< Its name, while one is under way.
   Site site_;
   std::string fault_;
   bool has_ended_ = false;
@@ -170,10 +197,13 @@ class Core {
 
 int64_t capacity_of(Memory memory);
 
-/// Four for Int4.
+/// Refuses any other chip.
+void require_950();
+
+/// Four for the types that come two to a byte.
 int64_t bits_of(Element element);
 
-/// Refuses Int4.
+/// Refuses Int4, and the floating types of eight bits and fewer.
 DType dtype_of(Element element);
 
 /// target = target (+, max or min) source.

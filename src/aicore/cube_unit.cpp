@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "aicore/core.h"
+#include "ascendc/uncanny/small_floats.h"
 #include "kernels/elementwise/convert.h"
 #include "ops/core/math.h"
 #include "ops/core/plan.h"
@@ -30,6 +31,7 @@ class Dense {
   }
 
   void load(Core& core, const Matrix& matrix) {
+    if (is_small_float(matrix.operand.element)) return load_float8(core, matrix);
     const DType stored = dtype_of(matrix.operand.element);
     const kernels::Converter widen(stored, dtype_);
     for_each_run(matrix, [&](int64_t offset, int64_t stride, std::byte* dense, int64_t count) {
@@ -53,6 +55,15 @@ class Dense {
   }
 
  private:
+  void load_float8(Core& core, const Matrix& matrix) {
+    const SmallFormat small = format_of(matrix.operand.element);
+    for_each_run(matrix, [&](int64_t offset, int64_t stride, std::byte* dense, int64_t count) {
+      const std::byte* codes = core.read(matrix.operand, offset, (count - 1) * stride + 1);
+      for (int64_t i = 0; i < count; ++i)
+        reinterpret_cast<float*>(dense)[i] = small.decode(std::to_integer<int>(codes[i * stride]));
+    });
+  }
+
   template <class Body>
   void for_each_run(const Matrix& matrix, const Body& body) {
     const auto place = [&](int axis, int64_t index) {
@@ -94,7 +105,9 @@ void run_cube(Core& core, const CubeCall& call) {
     return matrices.back().declare(plan);
   };
   const auto load = [&](const Matrix& matrix, int64_t rows, int64_t columns) {
-    const ops::Tensor tensor = declare(dtype_of(matrix.operand.element), rows, columns);
+    const Element element = matrix.operand.element;
+    const ops::Tensor tensor =
+        declare(is_small_float(element) ? DType::Float32 : dtype_of(element), rows, columns);
     matrices.back().load(core, matrix);
     return tensor;
   };

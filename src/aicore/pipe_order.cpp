@@ -92,6 +92,11 @@ void PipeOrder::access(int64_t offset, int64_t bytes, bool writes) {
   has_read_ = has_read_ || !writes;
 }
 
+void PipeOrder::note_arrival(int64_t offset, int64_t bytes) {
+  for (int64_t block = offset / kShadowed; block * kShadowed < offset + bytes; ++block)
+    shadows_[block] = {1, Pipe::Scalar};
+}
+
 void PipeOrder::retire() const {
   // Correct kernels compute on the padding after a tail, so only a wholly unwritten read counts.
   require(!has_read_ || has_read_data_,

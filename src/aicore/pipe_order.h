@@ -33,6 +33,12 @@ class PipeOrder {
   /// Throws if the current instruction's access conflicts with one that it is not ordered after.
   void access(int64_t offset, int64_t bytes, bool writes);
 
+  /// For bytes that another core has written. Races with that core are not found.
+  void note_arrival(int64_t offset, int64_t bytes);
+
+  /// Lets the current instruction have read unwritten memory.
+  void excuse_unwritten() { has_read_ = false; }
+
   /// Throws if the current instruction has read nothing but unwritten memory.
   void retire() const;
 

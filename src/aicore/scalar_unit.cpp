@@ -119,6 +119,26 @@ void uncanny_aicore_wait_cross_flag(int id, Site site) {
   ++core.cross_flags.received[id];
 }
 
+static int pair_flag(const char* name, int id, Site site) {
+  using aicore::CrossFlags;
+  Core& core = Core::current();
+  core.execute(name, Pipe::Scalar, site, [&] {
+    aicore::require_950();
+    const int count = CrossFlags::kPairFlags * (core.info.is_cube ? 2 : 1);
+    require(id >= 0 && id < count, "its id must be from 0 to {}, but is {}", count - 1, id);
+  });
+  return CrossFlags::kFirstPairFlag + core.info.sub_block * CrossFlags::kPairFlags + id;
+}
+
+void uncanny_aicore_set_pair_flag(Pipe pipe, int id, Site site) {
+  uncanny_aicore_set_cross_flag_on(pipe, kToOtherKindInBlock,
+                                   pair_flag("CrossCoreSetFlag", id, site), site);
+}
+
+void uncanny_aicore_wait_pair_flag(int id, Site site) {
+  uncanny_aicore_wait_cross_flag(pair_flag("CrossCoreWaitFlag", id, site), site);
+}
+
 void uncanny_aicore_meet(int cores, Site site) {
   Core::current().cross_flags.party = cores;
   uncanny_aicore_set_cross_flag(kToOwnKind, kSyncSomeFlag, site);

@@ -80,6 +80,19 @@ void fill_window(Core& core, const Window& to, uint64_t bits, int64_t rows, int6
   });
 }
 
+void send_window(Core& core, int receiver, const Window& written, int64_t rows, int64_t columns) {
+  require_950();
+  const Operand& operand = written.matrix.operand;
+  const int64_t size = size_of(dtype_of(operand.element));
+  for_each_stretch(written, rows, columns, [&](const Stretch& part) {
+    const std::byte* first = core.read(operand, part.offset * size, part.count * size);
+    core.outbox.push_back({receiver,
+                           operand.memory,
+                           first - core.base(operand.memory),
+                           {first, first + part.count * size}});
+  });
+}
+
 }  // namespace
 }  // namespace uncanny::aicore
 
@@ -88,15 +101,24 @@ namespace AscendC::machine {
 using namespace uncanny::aicore;
 
 void uncanny_aicore_begin_tile_instruction(const char* name, Pipe pipe, Site site) {
-  Core::current().begin_tile_instruction(name, pipe, site);
+  Core::current().begin_compound_instruction(name, pipe, site, Language::Tiles);
 }
 
-void uncanny_aicore_end_tile_instruction(Site site) { Core::current().end_tile_instruction(site); }
+void uncanny_aicore_end_tile_instruction(Site site) {
+  Core::current().end_compound_instruction(site);
+}
 
 void uncanny_aicore_move(const Window& to, const Window& from, int64_t rows, int64_t columns,
                          Site site) {
   Core& core = Core::current();
   core.execute("a move", Pipe::Vector, site, [&] { move_window(core, to, from, rows, columns); });
+}
+
+void uncanny_aicore_send(int core, const Window& written, int64_t rows, int64_t columns,
+                         Site site) {
+  Core& sender = Core::current();
+  sender.execute("a move", Pipe::Vector, site,
+                 [&] { send_window(sender, core, written, rows, columns); });
 }
 
 void uncanny_aicore_fill(const Window& to, uint64_t bits, int64_t rows, int64_t columns,

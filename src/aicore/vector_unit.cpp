@@ -96,10 +96,7 @@ void run_comparison(Core& core, const LaneWalker& walker, const VectorCall& call
     std::byte* bits = core.write(call.operands[0], run.index / 8, ceil_div(run.count, 8));
     std::array<std::byte, kLongestRun / 8> result{};
     for (int64_t i = 0; i < run.count; ++i) {
-      // In CMPMODE's order.
-      const std::array outcomes = {(a[i] < b[i]), (a[i] > b[i]), a[i] == b[i],
-                                   a[i] <= b[i],  a[i] >= b[i],  a[i] != b[i]};
-      if (outcomes.at(call.mode)) result[i / 8] |= std::byte{1} << (i % 8);
+      if (compares(call.mode, a[i], b[i])) result[i / 8] |= std::byte{1} << (i % 8);
     }
     std::memcpy(bits, result.data(), ceil_div(run.count, 8));
   });

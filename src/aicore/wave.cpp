@@ -40,6 +40,7 @@ class Wave {
       for (const Core* core : ready) {
         if (!core->fault().empty()) report(*core, core->fault());
       }
+      for (size_t i = 0; i < cores_.size(); ++i) deliver_parcels(i);
     }
     check_all_ended();
   }
@@ -54,6 +55,30 @@ class Wave {
     return mode == kToAllCores || (!same_kind && same_block);
   }
 
+  /// Some flags are awaited from only some of the cores that their mode covers.
+  static bool takes_part(const CoreInfo& sender, const CrossFlags& flags) {
+    if (flags.awaited == kSyncSomeFlag) return sender.block_index < flags.party;
+    const int pair_flag = flags.awaited - CrossFlags::kFirstPairFlag;
+    return pair_flag < 0 || sender.is_cube ||
+           sender.sub_block == pair_flag / CrossFlags::kPairFlags;
+  }
+
+  void deliver_parcels(size_t sender) const {
+    const auto block = cores_.subspan(sender - sender % cores_per_block_, cores_per_block_);
+    for (const Parcel& parcel : cores_[sender]->outbox) {
+      const auto receiver = std::ranges::find(block, parcel.core, [](const auto& core) {
+        return core->info.is_cube ? kCubeCore : core->info.sub_block;
+      });
+      if (receiver == block.end()) {
+        report(*cores_[sender],
+               "it moves a tile to a core that its block does not have\n  mend: state "
+               "KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIC_1_2)");
+      }
+      (*receiver)->receive(parcel);
+    }
+    cores_[sender]->outbox.clear();
+  }
+
   /// A flag arrives when all that are meant to set it have done so.
   bool may_go_on(size_t position) const {
     const CrossFlags& flags = cores_[position]->cross_flags;
@@ -64,9 +89,7 @@ class Wave {
       std::optional<int64_t> fewest;
       for (size_t sender = 0; sender < cores_.size(); ++sender) {
         const int64_t sent = cores_[sender]->cross_flags.sent[mode][flags.awaited];
-        const bool takes_part =
-            flags.awaited != kSyncSomeFlag || cores_[sender]->info.block_index < flags.party;
-        if (takes_part && signals(mode, sender, position))
+        if (takes_part(cores_[sender]->info, flags) && signals(mode, sender, position))
           fewest = std::min(sent, fewest.value_or(sent));
       }
       arrived += fewest.value_or(0);

@@ -11,3 +11,7 @@
 #include "../uncanny/tiles/sorting.h"
 #include "../uncanny/tiles/transfers.h"
 #include "../uncanny/vector_intrinsics.h"
+
+#if defined(__CCE_AICORE__) && __CCE_AICORE__ == 310
+#include "../uncanny/tiles/ascend950.h"
+#endif

@@ -88,14 +88,22 @@ void PipeBarrier() {
   pipe_barrier(kPipe);
 }
 
+namespace machine {
+/// The 950's mode for flags between a cube core and one of its vector cores.
+constexpr uint8_t kPairMode = 4;
+}  // namespace machine
+
 template <uint8_t kMode, pipe_t kPipe>
 void CrossCoreSetFlag(uint16_t id, Site site = Site()) {
+  if (kMode == machine::kPairMode)
+    return uncanny_aicore_set_pair_flag(machine::pipe_of(kPipe), id, site);
   machine::uncanny_aicore_set_cross_flag_on(machine::pipe_of(kPipe), kMode,
                                             id % machine::kSyncKindFlag, site);
 }
 
 template <uint8_t kMode = 0, pipe_t kPipe = PIPE_S>
 void CrossCoreWaitFlag(uint16_t id, Site site = Site()) {
+  if (kMode == machine::kPairMode) return uncanny_aicore_wait_pair_flag(id, site);
   machine::uncanny_aicore_wait_cross_flag(id % machine::kSyncKindFlag, site);
 }
 

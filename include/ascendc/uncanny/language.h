@@ -159,7 +159,8 @@ enum class RoundMode : uint8_t {
   CAST_CEIL,
   CAST_ROUND,
   CAST_TRUNC,
-  CAST_ODD
+  CAST_ODD,
+  UNKNOWN  ///< For a register's Cast that has nothing to round.
 };
 enum class CMPMODE : uint8_t { LT, GT, EQ, LE, GE, NE };
 enum class SELMODE : uint8_t { VSEL_CMPMASK_SPR, VSEL_TENSOR_SCALAR_MODE, VSEL_TENSOR_TENSOR_MODE };
@@ -252,8 +253,15 @@ inline int64_t ScalarCountLeadingZero(uint64_t value) {
 
 namespace machine {
 
+template <class T, class = void>
+constexpr bool kNamesItsElement = false;
+
+template <class T>
+constexpr bool kNamesItsElement<T, std::void_t<decltype(T::kElement)>> = true;
+
 template <class T>
 constexpr Element element_of() {
+  if constexpr (kNamesItsElement<T>) return T::kElement;
   if constexpr (std::is_same_v<T, int4b_t>) return Element::Int4;
   if constexpr (std::is_same_v<T, half>) return Element::Float16;
   if constexpr (std::is_same_v<T, bfloat16_t>) return Element::BFloat16;

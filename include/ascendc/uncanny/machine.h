@@ -31,6 +31,9 @@ enum class Element : uint8_t {
   Float64 = 11,
   BFloat16 = 27,
   Int4 = 29,
+  Float8E5M2 = 35,
+  Float8E4M3 = 36,
+  Float4E2M1 = 40,
 };
 
 enum class Memory : uint8_t { Global, Unified, L1, L0A, L0B, L0C, BiasTable };
@@ -217,7 +220,12 @@ enum CrossMode : uint8_t { kToOwnKind, kToOwnKindInBlock, kToOtherKindInBlock, k
 struct Registers {
   uint16_t matrices[3] = {1, 0, 0};  ///< For a raw Fixpipe: how many, and their two strides.
   uint64_t scale = kUnscaled;
+  int32_t squeezed_bytes = -1;  ///< What a register's Squeeze kept, until that is stored.
+  int64_t appended_bytes = 0;   ///< The sum of those that have been stored.
 };
+
+/// In place of a vector core's number within its block.
+constexpr int kCubeCore = -1;
 
 struct Kernel {
   const char* name;
@@ -277,6 +285,9 @@ void uncanny_aicore_move(const Window& to, const Window& from, int64_t rows, int
                          Site site);
 void uncanny_aicore_fill(const Window& to, uint64_t bits, int64_t rows, int64_t columns, Site site);
 
+/// Copies what a step has written to the same place in another core of the block.
+void uncanny_aicore_send(int core, const Window& written, int64_t rows, int64_t columns, Site site);
+
 Registers& uncanny_aicore_registers();
 
 void uncanny_aicore_set_mask(uint64_t high, uint64_t low);
@@ -307,6 +318,11 @@ void uncanny_aicore_wait_flag(Pipe from, Pipe to, int id, Site site);
 void uncanny_aicore_set_cross_flag(int mode, int id, Site site);
 void uncanny_aicore_set_cross_flag_on(Pipe pipe, int mode, int id, Site site);
 void uncanny_aicore_wait_cross_flag(int id, Site site);
+
+// The 950's flags between a cube core and one of its vector cores. The cube core adds 16 to the
+// ids of the second one.
+void uncanny_aicore_set_pair_flag(Pipe pipe, int id, Site site);
+void uncanny_aicore_wait_pair_flag(int id, Site site);
 
 /// Waits until the first `cores` cores of this kind have all come here.
 void uncanny_aicore_meet(int cores, Site site);

@@ -261,6 +261,11 @@ class GlobalTensor : public machine::View<T> {
 
   GlobalTensor operator[](int64_t first) const { return GlobalTensor(this->from(first)); }
 
+  template <class Other>
+  GlobalTensor<Other> ReinterpretCast() const {
+    return GlobalTensor<Other>(this->operand());
+  }
+
   uint64_t GetSize() const {
     return this->operand_.bytes == machine::kUnknownSize ? 0 : this->count();
   }

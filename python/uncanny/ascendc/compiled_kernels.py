@@ -23,8 +23,9 @@ CORES_OFFSET = 12
 TYPE_NAME_BYTES = 16
 
 INSTRUCTION = "uncanny_aicore_"
-USES_CUBE, USES_VECTOR = "uncanny_aicore_cube", "uncanny_aicore_vector"
-WORK = {USES_CUBE, USES_VECTOR, *(INSTRUCTION + name for name in ("copy", "element", "move"))}
+USES_CUBE = "uncanny_aicore_cube"
+USES_VECTOR = {INSTRUCTION + name for name in ("vector", "run_threads", "register_store")}
+WORK = {USES_CUBE, *USES_VECTOR, *(INSTRUCTION + name for name in ("copy", "element", "move"))}
 
 
 class Trait(Enum):
@@ -90,7 +91,7 @@ def cores_of(kernel: CompiledKernel, cube_halves: list[CompiledKernel], two_kind
     )
     if asks_kind and (meets_all or USES_CUBE in instructions):
         return MIXED
-    only_cube = USES_CUBE in instructions and USES_VECTOR not in instructions and not meets_all
+    only_cube = USES_CUBE in instructions and not USES_VECTOR & instructions and not meets_all
     return CUBE if only_cube else VECTOR
 
 

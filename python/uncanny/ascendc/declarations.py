@@ -136,9 +136,7 @@ def read_kernel(tokens: Tokens, mark: int) -> Kernel | None:
     body = tokens.find(opening, "{", ";")
     if tokens.word(body) == ";":
         return None
-    first = mark
-    while tokens.word(first - 1) not in ("", ";", "{", "}"):
-        first -= 1
+    first = tokens.start_of_head(mark)
     head = {tokens.word(index): index for index in range(first, opening)}
     cores = head.get(CORES_MARK)
     name = tokens.before_template_arguments(opening - 1)

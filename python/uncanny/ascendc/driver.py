@@ -19,7 +19,7 @@ from pathlib import Path
 from uncanny import __version__, settings
 from uncanny.ascendc import launchers
 from uncanny.ascendc.compiled_kernels import CompiledKernel, cores_of, give_cores, read_kernels
-from uncanny.ascendc.options import Options, parse
+from uncanny.ascendc.options import GENERATION_OF_950, Options, parse
 from uncanny.ascendc.preprocessed import used_macros
 from uncanny.ascendc.translate import CUBE_HALF, Half, Translator
 from uncanny.errors import UncannyError
@@ -46,6 +46,10 @@ ADVICE = {
         "one that is only declared has no memory"
     ),
 }
+NAME_OF_950 = re.compile(
+    r"error: .*?\b(__sim[td]_(vf|callee)__|__VEC_SCOPE__|__local_mem__|Simt|MicroAPI|RegTensor"
+    r"|MaskReg|threadIdx|fp8_e\w+_t|vector_[fsu]\d+|(set|wait)_intra_block|TINSERT|AccToVecMode)\b"
+)
 
 
 class CompilationError(UncannyError):
@@ -123,6 +127,11 @@ def _compile(options: Options, translator: Translator, output: Path, *flags: str
         try:
             _run(*command)
         except CompilationError as error:
+            if options.generation != GENERATION_OF_950 and (name := NAME_OF_950.search(str(error))):
+                raise CompilationError(
+                    f"{error}note: only the Ascend 950 has {name[1]}, and this build is for "
+                    "another chip: compile with --npu-arch=dav-3510\n"
+                ) from None
             if not UNKNOWN_TEMPLATE.search(str(error)):
                 raise
             _run(*command, "-std=c++20", "-fno-char8_t")

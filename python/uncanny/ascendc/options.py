@@ -13,12 +13,13 @@ TAKE_A_VALUE = (
     *("-MF", "-MT", "-MQ", "-Xlinker"),
 )
 # These steer a card's code generator, and mean nothing here.
-CARD_ONLY = ("--cce-", "--npu-", "--asc-", "-xcce", "-xasc", "-mllvm=", "-Xaicore-")
+CARD_ONLY = ("--cce-", "--npu-", "--asc-", "-xcce", "-xasc", "-mllvm=", "-Xaicore-", "-Xhost-")
 CARD_ONLY_WITH_A_VALUE = ("-x", "-mllvm", "--cce-aicore-stack-size")
 ARCHITECTURE_FLAGS = ("--npu-arch", "--cce-aicore-arch", "--arch")
 # __CCE_AICORE__ -> __NPU_ARCH__. An architecture is named for either: dav-c220-vec, dav-2201.
 ARCHITECTURES = {100: 1001, 200: 2002, 220: 2201, 300: 3002, 310: 3510}
 DEFAULT_GENERATION = 220
+GENERATION_OF_950 = 310
 
 
 @dataclass
@@ -36,14 +37,16 @@ class Options:
 
     @property
     def has_two_kinds_of_core(self) -> bool:
-        return self.generation in (220, 310)
+        return self.generation in (DEFAULT_GENERATION, GENERATION_OF_950)
 
     def chip_macros(self, kind: str) -> list[str]:
         """What a card's compiler defines. `kind` is VEC or CUBE."""
-        architecture = f"__NPU_ARCH__={ARCHITECTURES[self.generation]}"
+        macros = [f"__NPU_ARCH__={ARCHITECTURES[self.generation]}"]
         if self.has_two_kinds_of_core:
-            return [architecture, f"__DAV_C{self.generation}_{kind}__", f"__DAV_{kind}__"]
-        return [architecture]
+            macros += [f"__DAV_C{self.generation}_{kind}__", f"__DAV_{kind}__"]
+        if self.generation == GENERATION_OF_950:
+            macros.append("__DAV_C310__")
+        return macros
 
 
 def _value(word: str, words: Iterator[str]) -> str:

@@ -80,6 +80,12 @@ class Tokens(list[Token]):
                 break
         raise UncannyError(f"{self.place(first)}: expected {' or '.join(wanted)}")
 
+    def start_of_head(self, index: int) -> int:
+        """Where the declaration that holds this token starts."""
+        while self.word(index - 1) not in ("", ";", "{", "}"):
+            index -= 1
+        return index
+
     def before_template_arguments(self, index: int) -> int:
         """The last token before `<...>`, if that ends at `index`. Otherwise `index`."""
         brackets = angles = 0

@@ -2,12 +2,13 @@
 
 A kernel's body becomes a closure that the kernel queues when it is called, and `k<<<c>>>(a)`
 becomes `(configure(c), k(a))`. A cast to a `__ubuf__` pointer goes through `UnifiedAddress`.
+simt.py has what SIMT functions need.
 """
 
 import re
 from enum import Enum, auto
 
-from uncanny.ascendc import launchers
+from uncanny.ascendc import launchers, simt
 from uncanny.ascendc.declarations import (
     CORES_MARK,
     KERNEL_MARK,
@@ -61,10 +62,11 @@ class Translator:
         self.flags: list[str] = []  # What the translation needs of the compiler.
 
     def translate(self) -> str:
+        has_threads = simt.ENTRY_MARK in self._text
         for index, token in enumerate(self.tokens):
             if token.text == "<<<" and self.tokens.word(index - 1) != "operator":
                 self._rewrite_launch(index)
-            elif token.text == CORES_MARK:
+            elif token.text in (CORES_MARK, simt.BOUND_MARK):
                 self._erase(index, self.tokens.closing(index + 1) + 1)
             elif token.text in (KERNEL_MARK, WORKSPACE_MARK):
                 self._erase(index, index + 1)
@@ -73,10 +75,19 @@ class Translator:
             elif token.text == UNIFIED_MARK:
                 self._erase(index, index + 1)
                 self._rewrite_unified_cast(index)
+            elif token.text in (simt.ENTRY_MARK, simt.CALLEE_MARK):
+                self._erase(index, index + 1)
+                simt.ProgressTracker(self.tokens, self._insert).add_to_function(index)
+            elif has_threads and simt.is_built_in_index(self.tokens, index):
+                self._insert(token.start, f"{MACHINE}::value_of(")
+                self._insert(self.tokens[index + 2].end, ")")
             elif token.text == "[":
                 for words in PLACEMENTS:
                     if [each.text for each in self.tokens[index : index + len(words)]] == words:
                         self._erase(index, index + len(words))
+        if has_threads:
+            self.flags += simt.REPORT_ACCESSES
+            self._insert(len(self._text), simt.access_receivers())
         pieces, position = [], 0
         for start, end, replacement in sorted(self._edits, key=lambda edit: edit[:2]):
             pieces += [self._text[position:start], replacement]

@@ -74,6 +74,15 @@ class TileInstruction {
 
   template <class Used>
   Region operator()(const Used& tile) const {
+    require(Used::Loc != TileType::Vec || !uncanny_aicore_core().is_cube,
+            "put the vector cores' work under #if defined(__DAV_VEC__)",
+            "a cube core has no Unified Buffer for a Vec tile");
+    return on_another_core(tile);
+  }
+
+  /// The same place in this core stands for the tile, until what is written there has been sent.
+  template <class Used>
+  Region on_another_core(const Used& tile) const {
     return checked(Used::kForm, tile.data(), tile.GetValidRow(), tile.GetValidCol());
   }
 
@@ -117,9 +126,6 @@ class TileInstruction {
             "give the tile's constructor a size that fits, for each DYNAMIC",
             "a tile of %ld x %ld has a valid region of %ld x %ld", form.size[0], form.size[1], rows,
             columns);
-    require(form.memory != Memory::Unified || !uncanny_aicore_core().is_cube,
-            "put the vector cores' work under #if defined(__DAV_VEC__)",
-            "a cube core has no Unified Buffer for a Vec tile");
     return {matrix_of(form, static_cast<uint8_t*>(first)), &form, rows, columns};
   }
 

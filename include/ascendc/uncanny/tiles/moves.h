@@ -80,9 +80,10 @@ void TMOV(Dst& dst, const Src& src, Site site = Site()) {
     instruction.require_room(to, from.rows, from.columns);
     lowering::move("TMOV", Pipe::Fix, from.rows, from.columns, to.matrix, from.matrix, false, site);
   } else {
-    static_assert(
-        kAllVec<Dst, Src>,
-        "Uncanny's TMOV goes from Vec to Vec, from Mat to Left or Right, and from Acc to Mat");
+    constexpr bool kMakesFractals = kIs950 && kAllVec<Src> && Dst::Loc == TileType::Vec;
+    static_assert(kAllVec<Dst, Src> || kMakesFractals,
+                  "Uncanny's TMOV goes from Vec to Vec, from Mat to Left or Right, and from Acc to "
+                  "Mat. On a 950 it also goes from Acc to Vec, if it is given an AccToVecMode");
     const TileInstruction instruction("TMOV", Pipe::Vector, site);
     const Region to = instruction(dst);
     const Region from = instruction(src);

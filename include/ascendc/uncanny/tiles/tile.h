@@ -36,6 +36,12 @@ constexpr Memory memory_of(TileType type) {
   return kMemories[static_cast<int>(type)];
 }
 
+#if defined(__CCE_AICORE__) && __CCE_AICORE__ == 310
+constexpr bool kIs950 = true;
+#else
+constexpr bool kIs950 = false;
+#endif
+
 /// All that a tile's type says.
 struct Form {
   Memory memory;
@@ -105,14 +111,15 @@ class Tile {
                 "bytes: pad it, and give it a smaller valid region");
 
   Tile() = default;
-  Tile(int valid) : valid_{valid, valid} {
+  Tile(int valid) : RowMaskInternal(valid), ColMaskInternal(valid) {
     static_assert((kValidRows == DYNAMIC) != (kValidColumns == DYNAMIC),
                   "a tile takes one number for each DYNAMIC");
   }
-  Tile(int valid_rows, int valid_columns) : valid_{valid_rows, valid_columns} {}
+  Tile(int valid_rows, int valid_columns)
+      : RowMaskInternal(valid_rows), ColMaskInternal(valid_columns) {}
 
-  int GetValidRow() const { return kValidRows == DYNAMIC ? valid_[0] : kValidRows; }
-  int GetValidCol() const { return kValidColumns == DYNAMIC ? valid_[1] : kValidColumns; }
+  int GetValidRow() const { return kValidRows == DYNAMIC ? RowMaskInternal : kValidRows; }
+  int GetValidCol() const { return kValidColumns == DYNAMIC ? ColMaskInternal : kValidColumns; }
   T* data() const { return first_; }
 
   /// An index counts elements in memory, whatever the layout.
@@ -125,6 +132,10 @@ class Tile {
 
   void point_at(void* first) { first_ = static_cast<T*>(first); }
 
+  // The size of a DYNAMIC valid region, under the names by which kernels set it.
+  int RowMaskInternal = DYNAMIC;
+  int ColMaskInternal = DYNAMIC;
+
  private:
   T* element(int64_t index, bool writes, AscendC::Site site) const {
     static_assert(kType == TileType::Vec, "the scalar unit reaches only Vec tiles");
@@ -134,11 +145,11 @@ class Tile {
   }
 
   T* first_ = nullptr;
-  int valid_[2] = {DYNAMIC, DYNAMIC};
 };
 
 template <class T, int kRows, int kColumns, int kValidRows = kRows, int kValidColumns = kColumns>
-using TileLeft = Tile<TileType::Left, T, kRows, kColumns, BLayout::RowMajor, kValidRows,
+using TileLeft = Tile<TileType::Left, T, kRows, kColumns,
+                      lowering::kIs950 ? BLayout::ColMajor : BLayout::RowMajor, kValidRows,
                       kValidColumns, SLayout::RowMajor>;
 
 template <class T, int kRows, int kColumns, int kValidRows = kRows, int kValidColumns = kColumns>
