@@ -6,6 +6,7 @@ pytest loads this wherever Uncanny is installed. Without its options it does not
 import contextlib
 import ctypes
 import os
+import re
 import sys
 from collections import defaultdict
 from collections.abc import Generator
@@ -23,13 +24,12 @@ REFUSED = "A card refuses this"
 DOUBTED = "A card may refuse this, or give another result"
 FOUND = "The checker found this; a card would let it pass in silence"
 FALLBACK = "torch_npu ran these on the CPU, as it would beside a card"
+# What other projects' own option --npu takes. No chip has such a name.
+DEVICE = re.compile(r"npu:\d+|\d{1,2}")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     add = parser.getgroup("uncanny", "Ascend cards on a CPU").addoption
-    add(
-        "--npu", nargs="?", const="", metavar="SOC", help="run on Uncanny; --npu=SOC picks the chip"
-    )
     add("--npu-devices", type=int, metavar="N", help="the number of cards; implies --npu")
     add(
         "--npu-numerics",
@@ -43,23 +43,48 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
 
 
-@pytest.hookimpl(tryfirst=True)  # type: ignore[untyped-decorator]
+@pytest.hookimpl(hookwrapper=True, trylast=True)  # type: ignore[untyped-decorator]
 def pytest_load_initial_conftests(
     early_config: pytest.Config, parser: pytest.Parser, args: list[str]
-) -> None:
-    """Runs before any conftest.py can import torch, in each xdist worker too."""
-    options = early_config.known_args_namespace
-    if "--npu" in args:
+) -> Generator[None, Any, None]:
+    """Starts before any conftest.py can import torch, in each xdist worker too.
+
+    --npu is declared only after them, since some projects have an option of that name.
+    """
+    chip, options = _chosen_chip(args), early_config.known_args_namespace
+    _apply_options(early_config, chip)
+    yield
+    is_taken = early_config.getoption("--npu", default=parser) is not parser
+    if not is_taken and (chip is not None or options.help):
         # In `--npu tests/`, the second word is a path and not a chip.
         args[:] = ["--npu=" if word == "--npu" else word for word in args]
-        reread = parser.parse_known_args(args)
-        options.npu, options.file_or_dir = reread.npu, reread.file_or_dir
-    chosen = options.npu, options.npu_devices, options.npu_numerics
+        parser.getgroup("uncanny").addoption(
+            "--npu",
+            nargs="?",
+            const="",
+            metavar="SOC",
+            help="run on Uncanny; --npu=SOC picks the chip",
+        )
+
+
+def _chosen_chip(args: list[str]) -> str | None:
+    """Empty for a bare --npu. None if there is none, or it names a device."""
+    chip = None
+    for word, following in zip(args, [*args[1:], ""]):
+        name, has_value, value = word.partition("=")
+        if name == "--npu" and not DEVICE.fullmatch(value if has_value else following):
+            chip = value
+    return chip
+
+
+def _apply_options(early_config: pytest.Config, chip: str | None) -> None:
+    options = early_config.known_args_namespace
+    chosen = chip, options.npu_devices, options.npu_numerics
     if chosen == (None, None, None) and not options.npu_check:
         return
     devices = "" if options.npu_devices is None else str(options.npu_devices)
     settings = {
-        "UNCANNY_SOC": options.npu,
+        "UNCANNY_SOC": chip,
         "UNCANNY_DEVICES": devices,
         "UNCANNY_NUMERICS": options.npu_numerics,
     }

@@ -43,6 +43,17 @@ def test_a_path_after_the_bare_option_is_no_chip(tmp_path):
     assert "as 1 x Ascend910B4" in result.stdout
 
 
+@pytest.mark.parametrize(("words", "device"), [((), "npu:0"), (("--npu", "npu:1"), "npu:1")])
+def test_a_project_keeps_its_own_option_of_that_name(words, device, tmp_path):
+    (tmp_path / "conftest.py").write_text(
+        'def pytest_addoption(parser):\n    parser.addoption("--npu", default="npu:0")\n'
+    )
+    tests = f"def test_it(request):\n    assert request.config.getoption('--npu') == {device!r}\n"
+    result = run_pytest(tmp_path, tests, *words)
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert "Uncanny" not in result.stdout
+
+
 @pytest.mark.parametrize(("option", "value"), [("--npu", "Pentium"), ("--npu-devices", "-3")])
 def test_a_bad_setting_is_a_usage_error(option, value, tmp_path):
     result = run_pytest(tmp_path, SETTINGS, f"{option}={value}")
