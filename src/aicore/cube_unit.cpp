@@ -95,7 +95,11 @@ void scale_columns(Core& core, const CubeCall& call, float* matrix) {
     matrix[i] *= std::bit_cast<float>(static_cast<uint32_t>(words[i % call.n] & kTopNineteenBits));
 }
 
-void run_cube(Core& core, const CubeCall& call) {
+void run_cube(Core& core, CubeCall call) {
+  const bool only_moves = call.b.tile[0] == 0;
+  if (only_moves && is_small_float(call.a.operand.element) &&
+      call.a.operand.element == call.c.operand.element)
+    call.a.operand.element = call.c.operand.element = Element::Int8;
   ops::Plan plan;
   const ops::Plan::Scope scope(plan);
   std::deque<Dense> matrices;
@@ -112,7 +116,6 @@ void run_cube(Core& core, const CubeCall& call) {
     return tensor;
   };
 
-  const bool only_moves = call.b.tile[0] == 0;
   const ops::Tensor a = load(call.a, call.m, call.k);
   ops::Expr result = only_moves ? a : ops::matmul(a, load(call.b, call.k, call.n));
   if (call.bias.data != nullptr)

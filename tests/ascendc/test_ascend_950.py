@@ -21,7 +21,8 @@ def test_kernels_without_the_checks_and_with_them(model, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "code", ["__simt_vf__ void f() {}", "using namespace MicroAPI;", '#include "simt_api/asc_simt.h"']
+    "code",
+    ["__simt_vf__ void f() {}", "using namespace MicroAPI;", '#include "simt_api/asc_simt.h"'],
 )
 def test_another_chip_says_why_it_cannot_compile(code, tmp_path):
     source = tmp_path / "kernel.asc"

@@ -15,7 +15,8 @@
                               macro(BLayoutInfoB) macro(BLayoutInfoS) macro(BLayoutInfoN)          \
                                   macro(BLayoutInfoG) macro(BLayoutInfoD) macro(CLayoutInfoB)      \
                                       macro(CLayoutInfoS1) macro(CLayoutInfoN) macro(CLayoutInfoG) \
-                                          macro(CLayoutInfoS2) macro(BatchNum)
+                                          macro(CLayoutInfoS2) macro(BatchNum) macro(dbL0A)        \
+                                              macro(dbL0B) macro(dbL0C)
 
 struct TCubeTiling {
 #define UNCANNY_FIELD(name) int32_t name = 0;

@@ -63,6 +63,11 @@ class TilingContext : public ExtendedKernelContext {
   ge::graphStatus SetNeedAtomic(bool needs) { return Set(needs_atomic_, needs); }
   bool NeedAtomic() const { return needs_atomic_; }
 
+  /// The part of a 950's Unified Buffer that is kept from the SIMT threads' cache. Here they have
+  /// no cache, and the kernel may use all of the buffer.
+  ge::graphStatus SetLocalMemorySize(uint32_t bytes) { return Set(local_memory_, bytes); }
+  uint32_t GetLocalMemorySize() const { return local_memory_; }
+
   TilingData* GetRawTilingData() { return &data_; }
 
   /// The tiling data as a plain structure. One that is too large fails the call.
@@ -99,6 +104,7 @@ class TilingContext : public ExtendedKernelContext {
   size_t workspaces_[16] = {};
   size_t workspace_count_ = 0;
   bool needs_atomic_ = false;
+  uint32_t local_memory_ = 0;
 };
 
 }  // namespace gert

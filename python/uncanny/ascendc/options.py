@@ -102,7 +102,7 @@ def parse(arguments: list[str]) -> Options:
             options.syntax_only = True
         elif word in CARD_ONLY_WITH_A_VALUE:
             _value(word, words)
-        elif word.startswith(CARD_ONLY):
+        elif word.startswith(CARD_ONLY) or word == "-xc++":  # The driver sets the language.
             continue
         elif word.startswith("-"):
             whole = [word, _value(word, words)] if word in TAKE_A_VALUE else [word]

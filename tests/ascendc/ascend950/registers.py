@@ -18,7 +18,9 @@ def registers():
 def check(kernel, x, expected, *numbers):
     """Each result fills a register, or is followed by zeros."""
     lanes = 256 // x.element_size()
-    rows = torch.stack([F.pad(each.to(x.dtype).flatten(), (0, lanes - each.numel())) for each in expected])
+    rows = torch.stack(
+        [F.pad(each.to(x.dtype).flatten(), (0, lanes - each.numel())) for each in expected]
+    )
     assert_close(output_of(kernel, x, rows.shape, *numbers, dtype=x.dtype), rows)
 
 
@@ -43,7 +45,11 @@ def test_loads_and_stores(registers):
     scattered[::3] = a[:16]
     expected = [
         *(x[3].expand(64), x[:8].repeat_interleave(8), x[8:16].repeat(8)),
-        *(x.view(torch.int16)[:64].int() & 0xFFFF, x[1:128:2], *x[:128].view(64, 2).flip(1).chunk(2)),
+        *(
+            x.view(torch.int16)[:64].int() & 0xFFFF,
+            x[1:128:2],
+            *x[:128].view(64, 2).flip(1).chunk(2),
+        ),
         *(a.short().view(torch.int32), x[:192:3], scattered, x[5:69]),
         *(F.pad(torch.cat([a[:10], x[64:67]]), (1, 0)), a[a > 0], 4 * (a > 0).sum().expand(64)),
         torch.stack([a.min(), a.argmin()]),
@@ -66,7 +72,13 @@ def test_float8_has_every_value_and_rounds_ties_to_even(registers, name):
     dtype = getattr(torch, f"float8_{name}")
     codes = torch.arange(1024).to(torch.uint8)
     values = codes.view(dtype).float()
-    assert_close(output_of(getattr(registers, f"from_{name}"), codes, 1024), values, rtol=0, atol=0, equal_nan=True)
+    assert_close(
+        output_of(getattr(registers, f"from_{name}"), codes, 1024),
+        values,
+        rtol=0,
+        atol=0,
+        equal_nan=True,
+    )
     finite = values.nan_to_num(0, 0, 0)
     x = finite.lerp(finite.roll(1), torch.tensor([0, 0.25, 0.5, 0.75]).repeat_interleave(256))
     found = output_of(getattr(registers, f"to_{name}"), x, 1024, dtype=torch.uint8)

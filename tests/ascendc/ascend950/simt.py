@@ -35,7 +35,14 @@ def test_warp_operations(simt):
     x, lane = randn(2, 32), torch.arange(32)
     up, down = torch.where(lane < 2, lane, lane - 2), torch.where(lane % 16 == 15, lane, lane + 1)
     shuffled = [x[:, source] for source in (lane // 8 * 8 + 3, up, down, lane ^ 5)]
-    shared = x.sum(1), x.amax(1), (x * 9).int().amin(1), (x > 0).sum(1), (x > 2).any(1), (x < 2).all(1)
+    shared = (
+        x.sum(1),
+        x.amax(1),
+        (x * 9).int().amin(1),
+        (x > 0).sum(1),
+        (x > 2).any(1),
+        (x < 2).all(1),
+    )
     expected = torch.stack([*shuffled, *(each[:, None].expand(2, 32).float() for each in shared)])
     assert_close(output_of(simt.across_warps, x, expected.shape), expected)
 
@@ -60,7 +67,9 @@ FAULTS = {
     "leaves_its_buffer": "thread 31: out of bounds.* of the Unified Buffer",
     "leaves_device_memory": "thread 0: address exception",
 }
-FAULTS |= {"lacks_a_flag": "race between pipes.*MTE2"} if checking else {"polls_for_ever": "deadlock"}
+FAULTS |= (
+    {"lacks_a_flag": "race between pipes.*MTE2"} if checking else {"polls_for_ever": "deadlock"}
+)
 
 
 @pytest.mark.parametrize("name", FAULTS)

@@ -16,7 +16,9 @@ def tiles():
 def test_tiles_go_to_the_cube_and_back(tiles):
     x = randn(3, 32, 32).half()
     expected = 4 * x.double() @ x.double()
-    assert_close(output_of(tiles.squares, x, x.shape, blocks=3), expected.float(), atol=1e-4, rtol=0)
+    assert_close(
+        output_of(tiles.squares, x, x.shape, blocks=3), expected.float(), atol=1e-4, rtol=0
+    )
 
 
 def test_a_flag_reaches_only_its_own_vector_core(tiles):
