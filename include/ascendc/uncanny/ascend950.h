@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compact_copies.h"
+#include "radix_sort.h"
 #include "registers/intrinsics.h"
 #include "simt/atomics.h"
 #include "simt/maths.h"

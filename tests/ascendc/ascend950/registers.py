@@ -85,6 +85,13 @@ def test_float8_has_every_value_and_rounds_ties_to_even(registers, name):
     assert_close(found, x.to(dtype).view(torch.uint8))
 
 
+def test_compact_copies_and_sorting(registers):
+    x = (randn(10, 7) * 5).int()
+    places = x[:, :5].flatten().argsort(descending=True, stable=True).int().view(10, 5)
+    found = output_of(registers.packs_and_sorts, x, x.shape, dtype=torch.int32)
+    assert_close(found, F.pad(places, (0, 2), value=-1))
+
+
 def test_a_product_of_float8(registers):
     a, b = randn(16, 32).to(torch.float8_e4m3fn), randn(32, 16).view(16, 32).to(torch.float8_e5m2)
     x = torch.cat([a.view(torch.uint8), b.view(torch.uint8)])

@@ -3,9 +3,36 @@
 
 #include "../language.h"
 
+namespace AscendC::machine {
+
+// A card's vectors are built-in types, so they can be read through volatile pointers. Constructors
+// that are templates allow that, and leave the structures trivially copyable.
+template <class T>
+struct alignas(2 * sizeof(T)) TwoOf {
+  T x, y;
+
+  TwoOf() = default;
+  constexpr TwoOf(T first, T second) : x(first), y(second) {}
+  template <class = void>
+  TwoOf(const volatile TwoOf& other) : x(other.x), y(other.y) {}
+};
+
+template <class T>
+struct alignas(4 * sizeof(T)) FourOf {
+  T x, y, z, w;
+
+  FourOf() = default;
+  constexpr FourOf(T first, T second, T third, T fourth)
+      : x(first), y(second), z(third), w(fourth) {}
+  template <class = void>
+  FourOf(const volatile FourOf& other) : x(other.x), y(other.y), z(other.z), w(other.w) {}
+};
+
+}  // namespace AscendC::machine
+
 #define UNCANNY_SHORT_VECTORS(name, T)                       \
-  struct alignas(2 * sizeof(T)) name##2 { T x, y; };         \
-  struct alignas(4 * sizeof(T)) name##4 { T x, y, z, w; };   \
+  using name##2 = AscendC::machine::TwoOf<T>;                \
+  using name##4 = AscendC::machine::FourOf<T>;               \
   inline name##2 make_##name##2(T x, T y) { return {x, y}; } \
   inline name##4 make_##name##4(T x, T y, T z, T w) { return {x, y, z, w}; }
 
@@ -18,6 +45,4 @@ UNCANNY_SHORT_VECTORS(uint, uint32_t)
 UNCANNY_SHORT_VECTORS(float, float)
 #undef UNCANNY_SHORT_VECTORS
 
-struct alignas(2 * sizeof(half)) half2 {
-  half x, y;
-};
+using half2 = AscendC::machine::TwoOf<half>;
