@@ -26,7 +26,7 @@ endif()
 # Clients link or open these by name. Symbol lookup follows their one dependency.
 set(UNCANNY_NAMED_LIBRARIES
   acl_cblas acl_dvpp acl_op_compiler acl_tdt_channel ascend_hal ascend_protobuf asdsip c_sec
-  fmk_onnx_parser fmk_parser ge_runner graph hccl hcomm
+  drvdsmi_host fmk_onnx_parser fmk_parser ge_runner graph hccl hcomm
   ms_tools_ext msprofiler mspti nnopbase opapi platform runtime)
 # ATB, and what vllm-ascend's extension links.
 list(APPEND UNCANNY_NAMED_LIBRARIES

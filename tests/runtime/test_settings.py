@@ -126,6 +126,15 @@ def test_the_lazy_schedule_makes_an_early_read_stale():
     assert run_on_device(body, UNCANNY_SCHEDULE="lazy").stdout == "0 7\n"
 
 
+def test_the_management_library_names_the_chip():
+    body = """
+        info = (ctypes.c_char * 32 * 3)()
+        query = ctypes.CDLL("libdrvdsmi_host.so").dsmi_get_chip_info
+        print(query(0, info), info[0].value, info[1].value, query(1, info) != 0)
+    """
+    assert run_c(body, UNCANNY_SOC="Ascend950PR_9599").stdout == "0 b'Ascend' b'950PR_9599' True\n"
+
+
 def test_cards_can_be_counted_before_the_visible_ones_are_chosen():
     body = """
         print(new(acl.drvGetDevNum).value)
