@@ -8,7 +8,7 @@ simt.py has what SIMT functions need.
 import re
 from enum import Enum, auto
 
-from uncanny.ascendc import launchers, simt
+from uncanny.ascendc import launchers, simt, vector_scopes
 from uncanny.ascendc.declarations import (
     CORES_MARK,
     KERNEL_MARK,
@@ -78,6 +78,11 @@ class Translator:
             elif token.text in (simt.ENTRY_MARK, simt.CALLEE_MARK):
                 self._erase(index, index + 1)
                 simt.ProgressTracker(self.tokens, self._insert).add_to_function(index)
+            elif token.text == vector_scopes.SCOPE_MARK:
+                self._erase(index, index + 1)
+                if self.tokens.word(index + 1) == "{":
+                    restorers = vector_scopes.restorers(self.tokens, index + 1)
+                    self._insert(self.tokens[index + 1].end, restorers)
             elif has_threads and simt.is_built_in_index(self.tokens, index):
                 self._insert(token.start, f"{MACHINE}::value_of(")
                 self._insert(self.tokens[index + 2].end, ")")

@@ -57,6 +57,10 @@ def test_loads_and_stores(registers):
     check(registers.moves, x, expected)
 
 
+def test_a_scope_counts_down_its_own_copy(registers):
+    check(registers.counts_twice, torch.zeros(256).int(), [torch.ones(64), torch.ones(6)] * 2, 70)
+
+
 def test_casts(registers):
     x = randn(4, 64) * 100
     x[:2, 0] = 1e6

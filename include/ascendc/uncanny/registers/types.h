@@ -5,7 +5,11 @@
 #include "machine.h"
 
 // A card's compiler needs to be told where registers are used. Here they are ordinary variables.
+#ifdef __UNCANNY_ASCENDC__
+#define __VEC_SCOPE__ __uncanny_vector_scope
+#else
 #define __VEC_SCOPE__
+#endif
 #define __simd_vf__
 #define __simd_callee__
 #define __local_mem__ __ubuf__
@@ -39,6 +43,17 @@ struct RegTensor {
 namespace Reg = MicroAPI;
 
 namespace machine {
+
+/// The driver puts one in a __VEC_SCOPE__ for each count that it takes from outside.
+class Restorer {
+ public:
+  explicit Restorer(uint32_t& count) : count_(count), before_(count) {}
+  ~Restorer() { count_ = before_; }
+
+ private:
+  uint32_t& count_;
+  uint32_t before_;
+};
 
 template <class T>
 Predicate every_lane() {
