@@ -5,6 +5,11 @@
 
 namespace AscendC::machine {
 
+template <class T>
+struct OneOf {
+  T x;
+};
+
 // A card's vectors are built-in types, so they can be read through volatile pointers. Constructors
 // that are templates allow that, and leave the structures trivially copyable.
 template <class T>
@@ -31,6 +36,7 @@ struct alignas(4 * sizeof(T)) FourOf {
 }  // namespace AscendC::machine
 
 #define UNCANNY_SHORT_VECTORS(name, T)                       \
+  using name##1 = AscendC::machine::OneOf<T>;                \
   using name##2 = AscendC::machine::TwoOf<T>;                \
   using name##4 = AscendC::machine::FourOf<T>;               \
   inline name##2 make_##name##2(T x, T y) { return {x, y}; } \
@@ -42,6 +48,8 @@ UNCANNY_SHORT_VECTORS(short, int16_t)
 UNCANNY_SHORT_VECTORS(ushort, uint16_t)
 UNCANNY_SHORT_VECTORS(int, int32_t)
 UNCANNY_SHORT_VECTORS(uint, uint32_t)
+UNCANNY_SHORT_VECTORS(longlong, int64_t)
+UNCANNY_SHORT_VECTORS(ulonglong, uint64_t)
 UNCANNY_SHORT_VECTORS(float, float)
 #undef UNCANNY_SHORT_VECTORS
 
