@@ -17,7 +17,7 @@ struct Traits {
 };
 
 constexpr auto kTraits = [] {
-  std::array<Traits, static_cast<size_t>(DType::Complex32) + 1> table;
+  std::array<Traits, static_cast<size_t>(DType::Float4E1M2) + 1> table;
   const auto set = [&](DType dtype, Traits traits) {
     traits.dtype = dtype;
     table[static_cast<size_t>(dtype)] = traits;
@@ -31,6 +31,12 @@ constexpr auto kTraits = [] {
   set(DType::UInt16, {"DT_UINT16", 2, Category::Integer, true});
   set(DType::UInt32, {"DT_UINT32", 4, Category::Integer, true});
   set(DType::UInt64, {"DT_UINT64", 8, Category::Integer, true});
+  set(DType::HiFloat8, {"DT_HIFLOAT8", 1, Category::Floating});
+  set(DType::Float8E5M2, {"DT_FLOAT8_E5M2", 1, Category::Floating});
+  set(DType::Float8E4M3, {"DT_FLOAT8_E4M3FN", 1, Category::Floating});
+  set(DType::Float8E8M0, {"DT_FLOAT8_E8M0", 1, Category::Floating});
+  set(DType::Float4E2M1, {"DT_FLOAT4_E2M1", 1, Category::Floating});
+  set(DType::Float4E1M2, {"DT_FLOAT4_E1M2", 1, Category::Floating});
   set(DType::Float16, {"DT_FLOAT16", 2, Category::Floating});
   set(DType::BFloat16, {"DT_BFLOAT16", 2, Category::Floating});
   set(DType::Float32, {"DT_FLOAT", 4, Category::Floating});
@@ -51,17 +57,30 @@ DType promote_integers(DType a, DType b) {
   return size_of(a) == 2 ? DType::Int32 : DType::Int64;
 }
 
+std::optional<DType> with_code(int64_t code) {
+  return code >= 0 && code < std::ssize(kTraits) ? kTraits[code].dtype : std::nullopt;
+}
+
 }  // namespace
 
 std::optional<DType> find_dtype(int64_t code) {
-  return code >= 0 && code < std::ssize(kTraits) ? kTraits[code].dtype : std::nullopt;
+  const auto dtype = with_code(code);
+  return dtype && !is_float4(*dtype) ? dtype : std::nullopt;
+}
+
+std::optional<DType> find_float4(int64_t code) {
+  const auto dtype = with_code(code);
+  return dtype && is_float4(*dtype) ? dtype : std::nullopt;
 }
 
 DType dtype_from_code(int64_t code, std::string_view argument) {
   if (const auto dtype = find_dtype(code)) return *dtype;
+  if (const auto dtype = find_float4(code)) {
+    refuse("{} is {}, which Uncanny takes only as a tensor of an aclnn operator", argument, *dtype);
+  }
   refuse(
       "{} has data type {}, which Uncanny lacks; it has bool, integers of 8 to 64 bits, "
-      "floating types of 16 to 64 bits and the complex types",
+      "floating types of 8 to 64 bits and the complex types",
       argument, code);
 }
 
@@ -75,8 +94,7 @@ DType promote(DType a, DType b) {
   if (is_complex(a)) return complex_of(promote(real_of(a), real_of(b)));
   if (category_of(a) != category_of(b)) return a;
   if (is_integer(a)) return promote_integers(a, b);
-  if (is_half(a) && is_half(b)) return DType::Float32;
-  return size_of(a) > size_of(b) ? a : b;
+  return a == DType::Float64 || b == DType::Float64 ? DType::Float64 : DType::Float32;
 }
 
 DType real_of(DType dtype) {

@@ -1,11 +1,14 @@
 #include "kernels/elementwise/convert.h"
 
+#include <algorithm>
+#include <array>
 #include <cstring>
 #include <limits>
 #include <type_traits>
 
 #include "base/error.h"
 #include "base/half.h"
+#include "base/tiny_floats.h"
 
 namespace uncanny::kernels {
 namespace {
@@ -19,6 +22,15 @@ template <class T>
 struct Complex {
   T real, imag;
 };
+
+template <DType kDType>
+struct Tiny {
+  static constexpr DType kTinyType = kDType;
+  uint8_t code;
+};
+
+template <class T>
+constexpr bool kIsTiny = requires { T::kTinyType; };
 
 template <class T>
 constexpr bool kIsComplex = requires(T value) { value.imag; };
@@ -59,12 +71,44 @@ To cast(From value) {
   }
 }
 
+/// One half of a conversion that passes through float.
+struct Leg {
+  CopyKernel convert;
+  int64_t element_size;
+  int64_t stride;
+};
+
+/// With this, a tiny float needs just two loops: to float, and from it.
+[[gnu::noinline]] void convert_through_float(Leg in, const void* source, Leg out, void* target,
+                                             int64_t count) {
+  std::array<float, 256> block;
+  for (int64_t done = 0; done < count; done += std::ssize(block)) {
+    const int64_t length = std::min<int64_t>(std::ssize(block), count - done);
+    in.convert(static_cast<const char*>(source) + done * in.stride * in.element_size, in.stride,
+               block.data(), 1, length);
+    out.convert(block.data(), 1, static_cast<char*>(target) + done * out.stride * out.element_size,
+                out.stride, length);
+  }
+}
+
 template <class From, class To>
 void convert_row(const void* source, int64_t source_stride, void* target, int64_t target_stride,
                  int64_t count) {
-  for (int64_t i = 0; i < count; ++i) {
-    static_cast<To*>(target)[i * target_stride] =
-        cast<To>(static_cast<const From*>(source)[i * source_stride]);
+  const auto* from = static_cast<const From*>(source);
+  auto* to = static_cast<To*>(target);
+  if constexpr (!kIsTiny<From> && !kIsTiny<To>) {
+    for (int64_t i = 0; i < count; ++i) to[i * target_stride] = cast<To>(from[i * source_stride]);
+  } else if constexpr (std::is_same_v<To, float>) {
+    const auto& values = tiny_format(From::kTinyType).values;
+    for (int64_t i = 0; i < count; ++i)
+      to[i * target_stride] = values[from[i * source_stride].code];
+  } else if constexpr (std::is_same_v<From, float>) {
+    const auto encode = tiny_format(To::kTinyType).encode;
+    for (int64_t i = 0; i < count; ++i)
+      to[i * target_stride].code = encode(from[i * source_stride]);
+  } else {
+    convert_through_float({convert_row<From, float>, sizeof(From), source_stride}, source,
+                          {convert_row<float, To>, sizeof(To), target_stride}, target, count);
   }
 }
 
@@ -118,6 +162,18 @@ CopyKernel with_storage_type(DType dtype, const Function& function) {
       return function(uint32_t{});
     case DType::UInt64:
       return function(uint64_t{});
+    case DType::HiFloat8:
+      return function(Tiny<DType::HiFloat8>{});
+    case DType::Float8E5M2:
+      return function(Tiny<DType::Float8E5M2>{});
+    case DType::Float8E4M3:
+      return function(Tiny<DType::Float8E4M3>{});
+    case DType::Float8E8M0:
+      return function(Tiny<DType::Float8E8M0>{});
+    case DType::Float4E2M1:
+      return function(Tiny<DType::Float4E2M1>{});
+    case DType::Float4E1M2:
+      return function(Tiny<DType::Float4E1M2>{});
     case DType::Float16:
       return function(Half{});
     case DType::BFloat16:

@@ -41,7 +41,7 @@ class Call {
   /// The plan then serves this call alone, since it depends on more than the arguments.
   void launch_with(Launcher launcher) { executor_.launcher = std::move(launcher); }
 
-  /// Ends the plan by storing the outputs that are in blocked formats.
+  /// Ends the plan by storing the outputs that are packed, or in blocked formats.
   void finish() const;
 
  private:
@@ -49,6 +49,12 @@ class Call {
     StoredTensor stored;
     Tensor plain;
   };
+
+  bool is_output() const;
+  StoredTensor declare(const std::shared_ptr<TensorHandle>& handle);
+
+  /// A tensor of a 4-bit floating type, with a byte for each element.
+  Tensor declare_float4(const std::shared_ptr<TensorHandle>& handle, DType dtype);
 
   /// Adds an argument to the plan. `offset` counts elements of `dtype`.
   Tensor add_argument(const std::shared_ptr<TensorHandle>& handle, DType dtype, const Dims& shape,

@@ -6,6 +6,7 @@
 #include "ops/aclnn/call.h"
 #include "ops/aclnn/tiled_parameters.h"
 #include "ops/formats/blocked.h"
+#include "ops/formats/nibbles.h"
 
 namespace uncanny::ops {
 namespace {
@@ -27,10 +28,41 @@ decltype(Array::values) array_or_empty(Call& call, const void* handle) {
   return live<Array>(handle, call.name())->values;
 }
 
+DType type_of_argument(int64_t code, std::string_view name) {
+  const auto float4 = find_float4(code);
+  return float4 ? *float4 : dtype_from_code(code, name);
+}
+
+/// The last axis, or the one before it, along which values of 4 bits are packed.
+int64_t packed_axis_of(const Dims& shape, const Dims& strides) {
+  return shape.size() - (shape.size() == 1 || (strides[-1] == 1 && shape[-1] != 1) ? 1 : 2);
+}
+
+/// Makes a shape and strides count groups of neighbouring values. False unless those are whole.
+bool count_in_groups(Dims& shape, Dims& strides, int64_t group_size) {
+  const int64_t packed = packed_axis_of(shape, strides);
+  bool is_whole = strides[packed] == 1;
+  for (int64_t axis = 0; axis < shape.size(); ++axis) {
+    if (axis != packed && shape[axis] <= 1) continue;
+    int64_t& count = axis == packed ? shape[axis] : strides[axis];
+    is_whole = is_whole && count % group_size == 0;
+    count /= group_size;
+  }
+  return is_whole;
+}
+
+Dims strides_of(const TensorHandle& handle, const Dims& shape, std::string_view name) {
+  if (handle.strides.empty()) return contiguous_strides(shape);
+  return to_dims(handle.strides, name);
+}
+
 }  // namespace
 
 StoredTensor Call::declare(const void* tensor_handle) {
-  auto handle = live<TensorHandle>(tensor_handle, name());
+  return declare(live<TensorHandle>(tensor_handle, name()));
+}
+
+StoredTensor Call::declare(const std::shared_ptr<TensorHandle>& handle) {
   rules_.check_tensor(position_ - 1, handle->dtype, handle->shape);
   const DType dtype = dtype_from_code(handle->dtype, name());
   const Dims shape = to_dims(handle->shape, name());
@@ -48,27 +80,52 @@ Tensor Call::declare_int4(const void* tensor_handle) {
   require(is_plain_format(handle->format) && shape.size() >= 2,
           "{} is int4, so it must be a matrix in a plain format, but has shape {} and format {}",
           name(), shape, handle->format);
-  Dims strides = handle->strides.empty() ? contiguous_strides(shape) : Dims(handle->strides);
-  const int64_t packed = shape.size() - (strides[-1] == 1 && shape[-1] > 1 ? 1 : 2);
-  bool is_whole_words = strides[packed] == 1;
-  const auto in_words = [&](int64_t values) {
-    constexpr int64_t kValuesPerWord = 8;
-    is_whole_words = is_whole_words && values % kValuesPerWord == 0;
-    return values / kValuesPerWord;
-  };
-  for (int64_t axis = 0; axis < shape.size(); ++axis) {
-    if (axis == packed) {
-      shape[axis] = in_words(shape[axis]);
-    } else if (shape[axis] > 1) {
-      strides[axis] = in_words(strides[axis]);
-    }
-  }
-  const int64_t offset = in_words(handle->offset);
-  require(is_whole_words,
+  constexpr int64_t kValuesPerWord = 8;
+  Dims strides = strides_of(*handle, shape, name());
+  require(count_in_groups(shape, strides, kValuesPerWord) && handle->offset % kValuesPerWord == 0,
           "{} is int4, so its rows or its columns must be contiguous, and start and end at "
           "multiples of 8 values, but it has shape {}, strides {} and offset {}",
           name(), format_list(handle->shape), format_list(handle->strides), handle->offset);
-  return add_argument(handle, DType::Int32, shape, strides, offset);
+  return add_argument(handle, DType::Int32, shape, strides, handle->offset / kValuesPerWord);
+}
+
+/// torch_npu counts the shape and the strides in elements, but the offset in bytes.
+Tensor Call::declare_float4(const std::shared_ptr<TensorHandle>& handle, DType dtype) {
+  rules_.check_tensor(position_ - 1, handle->dtype, handle->shape);
+  Dims shape = to_dims(handle->shape, name());
+  require(!shape.empty(), "{} is {}, so it must have an axis", name(), dtype);
+  Dims strides = strides_of(*handle, shape, name());
+  const int64_t axis = packed_axis_of(shape, strides);
+  require(count_in_groups(shape, strides, 2),
+          "{} is {}, so its rows or its columns must be contiguous, and fill whole bytes, but it "
+          "has shape {} and strides {}",
+          name(), dtype, format_list(handle->shape), format_list(handle->strides));
+  if (is_plain_format(handle->format)) {
+    const Tensor bytes = add_argument(handle, DType::UInt8, shape, strides, handle->offset);
+    const Tensor values = unpack_nibbles(bytes, dtype, axis);
+    if (is_output()) blocked_outputs_.push_back({{handle->format, shape, bytes}, values});
+    return values;
+  }
+  require(!is_output() && !handle->storage_shape.empty(),
+          "{} is {} in format {}, so it must be an input, with the shape of its storage", name(),
+          dtype, handle->format);
+  TensorHandle in_bytes{ACL_UINT8,
+                        handle->format,
+                        {shape.begin(), shape.end()},
+                        {strides.begin(), strides.end()},
+                        handle->storage_shape,
+                        handle->offset};
+  in_bytes.storage_shape.back() /= 2;
+  const BlockedView view(in_bytes, name());
+  const Tensor tiles = add_argument(handle, DType::UInt8, view.storage_shape,
+                                    contiguous_strides(view.storage_shape), 0);
+  const Tensor bytes = from_blocked(tiles, handle->format, view.whole_shape);
+  return unpack_nibbles(view.transposed ? bytes.transpose() : bytes, dtype, axis);
+}
+
+bool Call::is_output() const {
+  const ParameterKind kind = entry_.parameters[position_ - 1].kind;
+  return kind == ParameterKind::Output || kind == ParameterKind::OutputList;
 }
 
 Tensor Call::add_argument(const std::shared_ptr<TensorHandle>& handle, DType dtype,
@@ -83,13 +140,13 @@ Tensor Call::add_argument(const std::shared_ptr<TensorHandle>& handle, DType dty
 }
 
 Tensor Call::declare_plain(const void* tensor_handle) {
-  const StoredTensor stored = declare(tensor_handle);
+  const auto handle = live<TensorHandle>(tensor_handle, name());
+  if (const auto dtype = find_float4(handle->dtype)) return declare_float4(handle, *dtype);
+  const StoredTensor stored = declare(handle);
   if (is_plain_format(stored.format)) return stored.storage;
-  const BlockedView view(*executor_.bindings.back().tensor, name());
+  const BlockedView view(*handle, name());
   const Tensor plain = from_blocked(stored.storage, stored.format, view.whole_shape);
-  const ParameterKind kind = entry_.parameters[position_ - 1].kind;
-  const bool is_output = kind == ParameterKind::Output || kind == ParameterKind::OutputList;
-  if (is_output && plain.slot != stored.storage.slot) blocked_outputs_.push_back({stored, plain});
+  if (is_output() && plain.slot != stored.storage.slot) blocked_outputs_.push_back({stored, plain});
   return view.transposed ? plain.transpose() : plain;
 }
 
@@ -110,7 +167,12 @@ Tensor Call::declare_tiled(const void* tensor_handle) {
 
 void Call::finish() const {
   for (const auto& [stored, plain] : blocked_outputs_) {
-    store_blocked(stored.storage, stored.format, plain);
+    if (is_float4(plain.dtype)) {
+      const int64_t axis = stored.shape[-1] == plain.shape[-1] && plain.rank() > 1 ? -2 : -1;
+      if (plain.numel() > 0) assign(stored.storage, pack_nibbles(plain, axis));
+    } else {
+      store_blocked(stored.storage, stored.format, plain);
+    }
   }
 }
 
@@ -193,13 +255,13 @@ std::vector<float> FloatList::decode(Call& call) {
 
 DType Type::decode(Call& call) {
   const int64_t code = call.next().integer;
-  return dtype_from_code(code, call.name());
+  return type_of_argument(code, call.name());
 }
 
 std::optional<DType> MaybeType::decode(Call& call) {
   const int64_t code = call.next().integer;
   if (code < 0) return std::nullopt;
-  return dtype_from_code(code, call.name());
+  return type_of_argument(code, call.name());
 }
 
 std::string Text::decode(Call& call) {

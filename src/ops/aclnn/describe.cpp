@@ -17,7 +17,7 @@ std::string joined(const Values& values, const Show& show) {
 }
 
 std::string show_type(int64_t code) {
-  const auto dtype = find_dtype(code);
+  const auto dtype = find_float4(code) ? find_float4(code) : find_dtype(code);
   return dtype ? format("{}", *dtype) : format("type {}", code);
 }
 

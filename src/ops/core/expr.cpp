@@ -5,6 +5,7 @@
 #include <limits>
 #include <optional>
 
+#include "base/tiny_floats.h"
 #include "ops/core/plan.h"
 #include "ops/core/primitive.h"
 
@@ -74,6 +75,7 @@ DType compute_type(DType dtype) {
 }
 
 double largest_finite(DType dtype) {
+  if (is_tiny_float(dtype)) return tiny_format(dtype).largest;
   if (dtype == DType::Float16) return 65504;
   if (dtype == DType::BFloat16) return 0x1.fep127;
   return dtype == DType::Float32 ? std::numeric_limits<float>::max()
@@ -101,9 +103,9 @@ DType result_type(std::initializer_list<Expr> operands) {
 
 Expr cast(const Expr& value, DType dtype) {
   // Promotion takes any integer to any floating type, though that may have too few bits for it.
-  const bool keeps_bits =
-      category_of(value.dtype()) == category_of(dtype) ||
-      (!is_half(dtype) && (!is_integer(value.dtype()) || size_of(value.dtype()) < 4));
+  const bool keeps_bits = category_of(value.dtype()) == category_of(dtype) ||
+                          (!is_half(dtype) && !is_tiny_float(dtype) &&
+                           (!is_integer(value.dtype()) || size_of(value.dtype()) < 4));
   const bool exact = promote(value.dtype(), dtype) == dtype && keeps_bits;
   return change_type(exact ? Node::Kind::Retype : Node::Kind::Round, value, dtype);
 }

@@ -31,7 +31,7 @@ bool has_word(std::string_view name, std::initializer_list<std::string_view> wor
 bool may_have_specials(const Numbers& numbers) {
   const auto [low, high] = extent_of(numbers.view);
   const DType dtype = numbers.view.dtype;
-  if (high - low != numbers.view.numel() * size_of(dtype)) return true;
+  if (high - low != numbers.view.numel() * size_of(dtype) || is_tiny_float(dtype)) return true;
   // Adding the exponent's lowest bit to a magnitude carries into the sign if the exponent is all
   // ones.
   const auto [signs, exponent_ones] = [&]() -> std::array<uint64_t, 2> {

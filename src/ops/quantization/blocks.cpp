@@ -9,7 +9,7 @@
 namespace uncanny::ops {
 
 DynamicallyQuantized quantize_blocks(const Tensor& x, const BlockQuantization& how) {
-  constexpr int kTop = 127;
+  const double top = highest_level(how.dtype);
   require_floating(x);
   require_rank(x, 2, 3);
   require(how.rows > 0 && how.columns > 0,
@@ -24,23 +24,23 @@ DynamicallyQuantized quantize_blocks(const Tensor& x, const BlockQuantization& h
   const Dims counts{ceil_div(height, rows), ceil_div(width, columns)};
   const Tensor blocks =
       padded.reshape(join(x.shape.slice(0, -2), {counts[0], rows, counts[1], columns}));
-  Expr unbounded = symmetric_scale(blocks, {-3, -1}, kTop);
+  Expr unbounded = symmetric_scale(blocks, {-3, -1}, top);
   if (how.clip.defined()) unbounded = unbounded * how.clip.reshape({});
   const Tensor scale = eval(maximum(unbounded, how.least_scale), DType::Float32);
-  const Tensor levels = eval(saturate(maximum(divide_by_scale(blocks, scale), -kTop), DType::Int8));
+  const Tensor levels = eval(saturate(maximum(divide_by_scale(blocks, scale), -top), how.dtype));
   return {levels.reshape(padded.shape).narrow(-2, 0, height).narrow(-1, 0, width),
           scale.reshape(join(x.shape.slice(0, -2), counts))};
 }
 
-/// The other types and ways of rounding, and `dstTypeMax`, are for the floating types of 8 bits.
 ACLNN(DynamicBlockQuantV2, (In, x), (double, minScale), (Text, roundMode), (Type, dstType),
       (int64_t, rowBlockSize), (int64_t, colBlockSize), (double, dstTypeMax), (Out, yOut),
       (Out, scaleOut)) {
-  require_dtype(yOut, {DType::Int8});
+  require_dtype(yOut, {DType::Int8, DType::HiFloat8, DType::Float8E5M2, DType::Float8E4M3});
   require_dtype(yOut, {dstType});
-  require(roundMode == "rint", "roundMode must be rint for int8, but is '{}'", roundMode);
-  require(dstTypeMax == 0, "dstTypeMax must be 0 for int8, but is {}", dstTypeMax);
-  const DynamicallyQuantized result = quantize_blocks(x, {rowBlockSize, colBlockSize, minScale});
+  require_usual_rounding(dstType, roundMode);
+  require(dstTypeMax == 0, "dstTypeMax must be 0, but is {}: Uncanny lacks the others", dstTypeMax);
+  const DynamicallyQuantized result =
+      quantize_blocks(x, {rowBlockSize, colBlockSize, minScale, {}, dstType});
   store(yOut, result.values);
   store(scaleOut, result.scale);
 }

@@ -33,13 +33,13 @@ OP_TYPE(Quantize, (In, x), (In, scales), (Maybe<In>, zero_points), (Out, y),
 OP_TYPE(AscendQuantV2, (In, x), (In, scale), (Maybe<In>, offset), (Out, y),
         (Flag, sqrt_mode, false), (Choice, round_mode, "round floor ceil trunc"),
         (Int, dst_type, ACL_INT8), (Int, axis, -1), (Like, AscendQuantV3)) {
-  return to_small_integers(levels_by_product(x, scale, offset, sqrt_mode, round_mode, axis),
-                           holder_of(dst_type));
+  return to_quantized(levels_by_product(x, scale, offset, sqrt_mode, round_mode, axis),
+                      holder_of(dst_type));
 }
 
 OP_TYPE(GroupQuant, (In, x), (In, scale), (In, group_index), (Maybe<In>, offset), (Out, y),
         (Int, dst_type, ACL_INT8)) {
-  return to_small_integers(levels_by_groups(x, scale, group_index, offset), holder_of(dst_type));
+  return to_quantized(levels_by_groups(x, scale, group_index, offset), holder_of(dst_type));
 }
 
 OP_TYPE(DynamicQuant, (In, x), (Maybe<In>, smooth_scales), (Maybe<In>, group_index), (Out, y),

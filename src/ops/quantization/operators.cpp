@@ -46,6 +46,24 @@ void store_dynamic(const Tensor& values, const Tensor& scale, const Tensor& offs
   if (!how.is_symmetric) store(offset, result.offset);
 }
 
+Expr scaled_and_shifted(const Tensor& x, const Tensor& scale, const Tensor& offset,
+                        bool scale_twice, int64_t axis) {
+  require_floating(x);
+  require_floating(scale);
+  const Expr factor = as_float(along(scale, x, axis));
+  return plus(as_float(x) * (scale_twice ? square(factor) : factor), along(offset, x, axis));
+}
+
+/// For a tiny float, "round" means its own way of rounding, which torch_npu always asks for so.
+void store_by_product(const Tensor& y, const Tensor& x, const Tensor& scale, const Tensor& offset,
+                      bool scale_twice, std::string_view rounding, int64_t axis) {
+  if (is_tiny_float(y.dtype)) {
+    require(rounding == "round", "roundMode must be round for {}, but is '{}'", y.dtype, rounding);
+    return store_quantized(y, scaled_and_shifted(x, scale, offset, scale_twice, axis));
+  }
+  store_quantized(y, levels_by_product(x, scale, offset, scale_twice, rounding, axis));
+}
+
 /// Rounds to the grid and back. The mask says which values were within its range.
 void fake_quantize(const Tensor& out, const Tensor& mask, const Tensor& x, const Tensor& scale,
                    const Tensor& zero_point, int64_t least, int64_t most) {
@@ -63,17 +81,13 @@ Expr quantize_by_division(const Tensor& x, const Tensor& scale, const Tensor& ze
   require_floating(x);
   const Expr scaled = as_float(x) / cast(along(scale, x, axis), DType::Float32);
   // As in PyTorch, a whole zero point is added after rounding, so that it cannot sway a tie.
-  const bool whole = zero_point.defined() && is_integer(zero_point.dtype);
+  const bool whole = zero_point.defined() && is_integer(zero_point.dtype) && is_integer(dtype);
   return saturate(plus(whole ? round(scaled) : scaled, along(zero_point, x, axis)), dtype);
 }
 
 Expr levels_by_product(const Tensor& x, const Tensor& scale, const Tensor& offset, bool scale_twice,
                        std::string_view rounding, int64_t axis) {
-  require_floating(x);
-  require_floating(scale);
-  const Expr factor = as_float(along(scale, x, axis));
-  const Expr scaled = as_float(x) * (scale_twice ? square(factor) : factor);
-  return round_by(plus(scaled, along(offset, x, axis)), rounding);
+  return round_by(scaled_and_shifted(x, scale, offset, scale_twice, axis), rounding);
 }
 
 Expr levels_by_groups(const Tensor& x, const Tensor& scale, const Tensor& group_ends,
@@ -85,7 +99,7 @@ Expr levels_by_groups(const Tensor& x, const Tensor& scale, const Tensor& group_
 
 Expr dequantize_levels(const Tensor& x, const Tensor& scale, const Tensor& offset,
                        bool scale_twice) {
-  require_dtype(x, {DType::Int8, DType::Int32});
+  if (!is_signed_tiny_float(x.dtype)) require_dtype(x, {DType::Int8, DType::Int32});
   const Tensor values = unpack_int4(x);
   const Expr factor = as_float(along(scale, values, -1));
   return plus(as_float(values), along(offset, values, -1)) *
@@ -118,21 +132,23 @@ DynamicallyQuantized quantize_dynamically(const Tensor& x, const DynamicQuantiza
     value = how.group_ends.defined() ? scale_by_group(x, how.smoothing, how.group_ends)
                                      : value * along(how.smoothing, x, axis);
   }
-  const double top = how.dtype == DType::Int32 ? 7 : 127;
+  const double top = highest_level(how.dtype);
   if (how.is_symmetric) {
     const Tensor scale = symmetric_scale(value, axes, top);
-    return {to_small_integers(divide_by_scale(value, scale), how.dtype), squeezed(scale)};
+    return {to_quantized(divide_by_scale(value, scale), how.dtype), squeezed(scale)};
   }
   const Tensor largest = amax(value, axes, Keep::Axes);
-  const Tensor scale = eval((largest - amin(value, axes, Keep::Axes)) / (2 * top + 1));
+  const double bottom = is_integer(how.dtype) ? -top - 1 : -top;
+  const Tensor scale = eval((largest - amin(value, axes, Keep::Axes)) / (top - bottom));
   const Tensor offset = eval(top - divide_by_scale(largest, scale));
-  return {to_small_integers(divide_by_scale(value, scale) + offset, how.dtype), squeezed(scale),
+  return {to_quantized(divide_by_scale(value, scale) + offset, how.dtype), squeezed(scale),
           squeezed(offset)};
 }
 
 ACLNN(Quantize, (In, x), (In, scales), (MaybeIn, zeroPoints), (Type, dtype), (int64_t, axis),
       (Out, out)) {
-  require_dtype(out, {DType::Int8, DType::UInt8, DType::Int32});
+  require_dtype(out, {DType::Int8, DType::UInt8, DType::Int32, DType::HiFloat8, DType::Float8E5M2,
+                      DType::Float8E4M3});
   require_dtype(out, {dtype});
   store(out, quantize_by_division(x, scales, zeroPoints, axis, dtype));
 }
@@ -140,13 +156,13 @@ ACLNN(Quantize, (In, x), (In, scales), (MaybeIn, zeroPoints), (Type, dtype), (in
 ACLNN(AscendQuant, (In, x), (In, scale), (MaybeIn, offset), (bool, sqrtMode), (Text, roundMode),
       (Type, dstType), (Out, y)) {
   require_dtype(y, {dstType});
-  store_quantized(y, levels_by_product(x, scale, offset, sqrtMode, roundMode, -1));
+  store_by_product(y, x, scale, offset, sqrtMode, roundMode, -1);
 }
 
 ACLNN(AscendQuantV3, (In, x), (In, scale), (MaybeIn, offset), (bool, sqrtMode), (Text, roundMode),
       (Type, dstType), (int32_t, axis), (Out, y)) {
   require_dtype(y, {dstType});
-  store_quantized(y, levels_by_product(x, scale, offset, sqrtMode, roundMode, axis));
+  store_by_product(y, x, scale, offset, sqrtMode, roundMode, axis);
 }
 
 ACLNN(GroupQuant, (In, x), (In, scale), (In, groupIndex), (MaybeIn, offset), (Type, dstType),
@@ -184,6 +200,17 @@ ACLNN(DynamicQuantV3, (In, x), (MaybeIn, smoothScales), (MaybeIn, groupIndex), (
           "offsetOut must be given unless isSymmetrical is true");
   store_dynamic(yOut, scaleOut, offsetOut, x,
                 {smoothScales, groupIndex, dstType, isSymmetrical, quantMode});
+}
+
+/// For delayed scaling: the largest magnitude now sets the scale of a later call.
+ACLNN(QuantMax, (In, x), (In, scale), (Text, roundMode), (Type, dstType), (Out, y),
+      (Out, amaxOut)) {
+  require_dtype(y, {DType::HiFloat8, DType::Float8E5M2, DType::Float8E4M3});
+  require_dtype(y, {dstType});
+  require_shape(scale, {1});
+  const Tensor largest = amax(abs(x), all_axes(x));
+  store_quantized(y, round_for(scaled_and_shifted(x, scale, {}, false, -1), dstType, roundMode));
+  store(amaxOut, maximum(largest, 0));
 }
 
 ACLNN(FakeQuantPerTensorAffineCachemask, (In, self), (In, scale), (In, zeroPoint),

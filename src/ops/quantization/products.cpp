@@ -3,6 +3,8 @@
 #include "acl/acl_base.h"
 #include "base/integer_math.h"
 #include "ops/aclnn/call.h"
+#include "ops/matmul/matmul.h"
+#include "ops/quantization/float_products.h"
 #include "ops/quantization/integer_products.h"
 #include "ops/quantization/quantize.h"
 #include "ops/quantization/quantized_weight.h"
@@ -76,6 +78,7 @@ Expr scaled_by_group(const QuantizedProduct& p, bool is_8_bit, DType dtype) {
 }  // namespace
 
 Expr quantized_product(QuantizedProduct p, DType dtype) {
+  if (is_tiny_float(p.x.dtype)) return tiny_float_product(p, dtype);
   for (const Tensor& operand : {p.x, p.weight}) {
     require_dtype(operand, {DType::Int8, DType::Int32});
     require_rank(operand, 2, 6);
@@ -113,6 +116,10 @@ Expr weight_only_product(const WeightOnlyProduct& p) {
   require_dtype(p.x, {DType::Float16, DType::BFloat16});
   require_rank(p.x, 2, 6);
   require_rank(p.weight, 2, 6);
+  if (is_tiny_float(p.weight.dtype)) {
+    require(!p.output_scale.defined(), "quantScale must be null when the weight is floating");
+    return matmul(p.x, widened_weight(p), {.bias = p.bias});
+  }
   const QuantizedWeight weight(p.weight, p.x.shape[-1], p.scale, p.offset, p.group_size, p.x.dtype);
   if (!p.output_scale.defined()) return matmul(p.x, weight, p.bias, p.x.dtype);
   const Tensor sums = matmul(p.x, weight, p.bias, DType::Float32);

@@ -5,7 +5,8 @@
 
 namespace uncanny::ops {
 
-/// Both operands are Int8, or 4-bit integers. Of the other tensors only `scale` must be given.
+/// Both operands are Int8 or 4-bit integers, or both are tiny floats. Of the other tensors only
+/// `scale` must be given.
 struct QuantizedProduct {
   Tensor x;
   Tensor weight;

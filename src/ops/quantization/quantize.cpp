@@ -1,8 +1,11 @@
 #include "ops/quantization/quantize.h"
 
-#include "base/parallel.h"
+#include <bit>
+
+#include "base/tiny_floats.h"
 #include "ops/aclnn/entry.h"
 #include "ops/core/primitive.h"
+#include "ops/formats/nibbles.h"
 
 namespace uncanny::ops {
 namespace {
@@ -19,15 +22,7 @@ Tensor pack_int4(const Tensor& values) {
   require(values.rank() > 0 && values.shape[-1] % kInt4PerWord == 0,
           "4-bit results need a last dimension that is a multiple of 8, but the shape is {}",
           values.shape);
-  const Tensor bytes = empty(values.shape.with(-1, values.shape[-1] / 2), DType::UInt8);
-  step({values}, {bytes}, [=](const Frame& frame) {
-    const auto* in = frame.in<uint8_t>(values);
-    auto* out = frame.out<uint8_t>(bytes);
-    parallel_for(bytes.numel(), grain_for(1), [&](int64_t first, int64_t last) {
-      for (int64_t i = first; i < last; ++i) out[i] = (in[2 * i] & 15) | (in[2 * i + 1] << 4);
-    });
-  });
-  return bytes.reinterpret(DType::Int32);
+  return pack_nibbles(values).reinterpret(DType::Int32);
 }
 
 Expr packed_offsets(const Tensor& scale) {
@@ -40,38 +35,61 @@ Expr packed_offsets(const Tensor& scale) {
 }  // namespace
 
 Expr saturate(const Expr& value, DType dtype) {
+  if (is_tiny_float(dtype)) {
+    return cast(clamp(value, -largest_finite(dtype), largest_finite(dtype)), dtype);
+  }
   // A float cannot hold the limits of Int32.
   const Expr wide = size_of(dtype) > 2 ? retype(value, DType::Float64) : value;
   return cast(clamp(round(wide), lowest_of(dtype), highest_of(dtype)), dtype);
 }
 
-Expr to_small_integers(const Expr& value, DType dtype) {
-  require(dtype == DType::Int8 || dtype == DType::Int32,
-          "a quantised result must be {} or {}, but is {}", DType::Int8, DType::Int32, dtype);
-  if (dtype == DType::Int8) return saturate(value, DType::Int8);
+Expr binade(const Expr& value) {
+  static constexpr Primitive kBinade = primitive<float>("binade", [](float x) {
+    return std::bit_cast<float>(std::bit_cast<uint32_t>(x) & 0x7f800000U);
+  });
+  return apply_as(kBinade, DType::Float32, DType::Float32, {value});
+}
+
+void require_usual_rounding(DType dtype, std::string_view mode) {
+  const std::string_view usual = dtype == DType::HiFloat8 ? "round" : "rint";
+  require(mode == usual, "roundMode must be {} for {}, but is '{}'", usual, dtype, mode);
+}
+
+Expr round_for(const Expr& value, DType dtype, std::string_view mode) {
+  if (!is_float4(dtype) || mode == "rint") {
+    require_usual_rounding(dtype, mode);
+    return value;
+  }
+  require(mode == "floor" || mode == "round",
+          "roundMode must be rint, floor or round for {}, but is '{}'", dtype, mode);
+  // Both types' values are evenly spaced below 2.
+  const Expr spacing = maximum(binade(value), 1) * tiny_format(dtype).values[1];
+  const Expr steps = retype(value, DType::Float32) / spacing;
+  if (mode == "floor") return floor(steps) * spacing;
+  const Expr whole = trunc(steps);
+  return copy_sign(whole + trunc(2 * (steps - whole)), steps) * spacing;
+}
+
+double highest_level(DType dtype) {
+  if (is_tiny_float(dtype)) return largest_finite(dtype);
+  return dtype == DType::Int32 ? 7 : 127;
+}
+
+Expr to_quantized(const Expr& value, DType dtype) {
+  require(dtype == DType::Int8 || dtype == DType::Int32 || is_signed_tiny_float(dtype),
+          "a quantised result must be {}, {} or a signed floating type of 8 or 4 bits, but is {}",
+          DType::Int8, DType::Int32, dtype);
+  if (dtype != DType::Int32) return saturate(value, dtype);
   return pack_int4(eval(saturate(clamp(value, -8, 7), DType::Int8)));
 }
 
 void store_quantized(const Tensor& out, const Expr& value) {
-  require_dtype(out, {DType::Int8, DType::Int32});
-  store(out, to_small_integers(value, out.dtype));
+  if (!is_tiny_float(out.dtype)) require_dtype(out, {DType::Int8, DType::Int32});
+  store(out, to_quantized(value, out.dtype));
 }
 
 Tensor unpack_int4(const Tensor& packed, int64_t axis) {
-  if (packed.dtype != DType::Int32) return packed;
-  const Tensor bytes = dense(packed.transpose(axis, -1)).reinterpret(DType::Int8);
-  const Tensor values = empty(bytes.shape.with(-1, 2 * bytes.shape[-1]), DType::Int8);
-  step({bytes}, {values}, [=](const Frame& frame) {
-    const auto* in = frame.in<int8_t>(bytes);
-    auto* out = frame.out<int8_t>(values);
-    parallel_for(bytes.numel(), grain_for(1), [&](int64_t first, int64_t last) {
-      for (int64_t i = first; i < last; ++i) {
-        out[2 * i] = static_cast<int8_t>(in[i] << 4) >> 4;
-        out[2 * i + 1] = in[i] >> 4;
-      }
-    });
-  });
-  return values.transpose(axis, -1);
+  return packed.dtype == DType::Int32 ? unpack_nibbles(packed, DType::Int8, axis) : packed;
 }
 
 Tensor symmetric_scale(const Expr& value, const Dims& axes, double limit) {

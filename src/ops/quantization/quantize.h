@@ -1,7 +1,9 @@
-// Between real numbers and small integers.
+// Between real numbers and quantised ones: small integers, or the tiny floats.
 //
 // 4-bit integers travel eight to an Int32, the first in its lowest bits.
 #pragma once
+
+#include <string_view>
 
 #include "ops/core/expr.h"
 
@@ -9,11 +11,29 @@ namespace uncanny::ops {
 
 inline constexpr int64_t kInt4PerWord = 8;
 
-/// Rounds to the nearest integer, ties to even, and clamps to the range of an integer type.
+/// A tiny float that holds values, as Float8E8M0 holds scales.
+inline bool is_signed_tiny_float(DType dtype) {
+  return is_tiny_float(dtype) && dtype != DType::Float8E8M0;
+}
+
+/// Rounds to the nearest value of an integer type or a tiny float, and clamps to its finite range.
 Expr saturate(const Expr& value, DType dtype);
 
-/// Saturates to Int8, or to packed 4-bit integers if `dtype` is Int32.
-Expr to_small_integers(const Expr& value, DType dtype);
+/// The largest power of two within a float's magnitude. It is zero for a subnormal number, and
+/// infinite for a NaN.
+Expr binade(const Expr& value);
+
+/// Refuses a `roundMode` that is not how `saturate` rounds to the type.
+void require_usual_rounding(DType dtype, std::string_view mode);
+
+/// Makes `saturate` round as an operator's `roundMode` says. Only the 4-bit floats have a choice.
+Expr round_for(const Expr& value, DType dtype, std::string_view mode);
+
+/// The largest result of `to_quantized`.
+double highest_level(DType dtype);
+
+/// Saturates to Int8 or a tiny float, or to packed 4-bit integers if `dtype` is Int32.
+Expr to_quantized(const Expr& value, DType dtype);
 
 /// The same, in the type of `out`.
 void store_quantized(const Tensor& out, const Expr& value);

@@ -44,9 +44,10 @@ inline constexpr Types kReals = kFloats | kDouble | kIntegers | kBool;
 inline constexpr Types kComplex64 = only(DType::Complex64);
 inline constexpr Types kComplex = kComplex64 | only(DType::Complex128);
 
-/// The 950's floating types of 8 bits and fewer, for which there is no DType.
-inline constexpr int kFirstTinyFloat = 34;
-inline constexpr Types kTinyFloats{uint64_t{0xff} << kFirstTinyFloat};
+/// The 950's floating types of 8 and 4 bits.
+inline constexpr Types kTinyFloats = only(DType::HiFloat8) | only(DType::Float8E5M2) |
+                                     only(DType::Float8E4M3) | only(DType::Float8E8M0) |
+                                     only(DType::Float4E2M1) | only(DType::Float4E1M2);
 
 /// Rules say nothing about the types outside this set.
 inline constexpr Types kAnyType =

@@ -3,7 +3,6 @@
 #include <fnmatch.h>
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <unordered_map>
 
@@ -41,6 +40,13 @@ const Table kGeneralRules{{
      .allowed = kAnyType - kWideUnsigned,
      .source = manual("the lists of types"),
      .strength = Strength::Warns},
+    // The sources show a 950 moving, quantising and multiplying its tiny floats, and no more.
+    {.operators = "* -Copy -Cast -NpuFormatCast -Cat -Stack -Zero -Fill* -ConstantPadNd -Index* "
+                  "-Gather* -Scatter* -*Quant* -GroupedMatmul* -Moe* -Trans*",
+     .allowed = kAnyType - kTinyFloats,
+     .source = manual("the lists of types"),
+     .chips = kOnly950,
+     .strength = Strength::Warns},
 }};
 
 std::vector<const Table*>& registry() {
@@ -49,10 +55,7 @@ std::vector<const Table*>& registry() {
 }
 
 std::string_view type_name(int code) {
-  constexpr std::array kTinyNames{"DT_HIFLOAT8",    "DT_FLOAT8_E5M2", "DT_FLOAT8_E4M3FN",
-                                  "DT_FLOAT8_E8M0", "DT_FLOAT6_E3M2", "DT_FLOAT6_E2M3",
-                                  "DT_FLOAT4_E2M1", "DT_FLOAT4_E1M2"};
-  if (kTinyFloats.contains(code)) return kTinyNames[code - kFirstTinyFloat];
+  if (const auto float4 = find_float4(code)) return format_as(*float4);
   return format_as(dtype_from_code(code, "a tensor"));
 }
 
@@ -200,8 +203,9 @@ std::optional<Breach> find_breach(const TensorRule& rule, const runtime::Chip& c
   if (!rule.allowed.contains(type_code) && kAnyType.contains(type_code)) [[unlikely]] {
     const std::string message =
         rule.strength == Strength::Warns
-            ? format("nothing shows that a card takes {} as {}. Convert it to a signed type",
-                     type_name(type_code), tensor_name)
+            ? format("nothing shows that a card takes {} as {}. Convert it to a {} type",
+                     type_name(type_code), tensor_name,
+                     kTinyFloats.contains(type_code) ? "wider" : "signed")
             : format("Tensor {} not implemented for {}, should be in dtype support list {}. {}",
                      tensor_name, type_name(type_code), list_types(rule.allowed, chip),
                      mend_for_type(type_code, rule.allowed, chip));

@@ -10,6 +10,7 @@
 #include "ops/core/step.h"
 #include "ops/quantization/quantize.h"
 #include "ops/quantization/quantized_weight.h"
+#include "ops/quantization/scaled_matrix.h"
 
 namespace uncanny::ops {
 namespace {
@@ -135,6 +136,43 @@ Expr mixed_experts(const Tensor& x, const Tensors& weights, const ExpertLayer& l
   return (sums + groups.spread(layer.bias)) * layer.token_scale.reshape({x.shape[0], 1});
 }
 
+/// Scales that are not vectors are by blocks: the MX ones, or floats for squares of 128.
+Expr tiny_float_experts(const Tensor& x, const ExpertLayer& layer, const Groups& groups) {
+  constexpr int64_t kSquare = 128;
+  const auto depth_of = [](const Tensor& scales) {
+    return scales.dtype == DType::Float8E8M0 ? 0 : kSquare;
+  };
+  require(
+      !layer.weight_offset.defined() && !(layer.scale.defined() && layer.weight_scale.defined()),
+      "a weight of {} takes either scale or antiquantScale, and no offset", layer.weights[0].dtype);
+  const Tensor& scale = layer.scale.defined() ? layer.scale : layer.weight_scale;
+  require(!scale.defined() || scale.size(0) == groups.count(),
+          "{} must have values for each of {} groups, but has shape {}", name_of(scale),
+          groups.count(), scale.shape);
+  require(!layer.bias.defined() || !scale.defined() || !is_integer(scale.dtype),
+          "Uncanny lacks a bias with floating operands and a packed scale");
+  std::vector<ScaledMatrix> weights;
+  for (const Tensor& weight : layer.weights) {
+    const Tensor own = scale.rank() > 2 ? scale.select(0, std::ssize(weights)) : Tensor{};
+    const bool is_by_squares = own.rank() == 2 && own.shape[1] != weight.shape[1];
+    weights.push_back(ScaledMatrix::right(weight, own, depth_of(own), is_by_squares ? kSquare : 1));
+  }
+  const Tensor& tokens = layer.token_scale;
+  const Tensor by_blocks = tokens.rank() > 1 ? tokens : Tensor{};
+  require(is_tiny_float(x.dtype) || (widens_to_float(x.dtype) && !tokens.defined()),
+          "x must be floating when the weight is, and has a perTokenScale only if it is quantised");
+  const Tensor left =
+      is_tiny_float(x.dtype) ? ScaledMatrix::left(x, by_blocks, 1, depth_of(by_blocks)).real() : x;
+  Expr value = grouped_product(left, weights, groups, DType::Float32);
+  if (scale.defined() && scale.rank() <= 2) value = value * groups.spread(scale_values(scale));
+  if (tokens.defined() && !by_blocks.defined()) {
+    // One for each row, or else for each group.
+    const Tensor column = tokens.reshape({tokens.numel(), 1});
+    value = value * (tokens.numel() == x.shape[0] ? column : groups.spread(column));
+  }
+  return layer.bias.defined() ? value + groups.spread(layer.bias) : value;
+}
+
 }  // namespace
 
 Tensor token_rows(const Tensor& x) {
@@ -155,6 +193,7 @@ Expr apply_experts(const Tensor& x, const ExpertLayer& layer, const Groups& grou
           layer.weights.size());
   const Tensors& weights = layer.weights;
   for (const Tensor& weight : weights) require_rank(weight, 2);
+  if (is_tiny_float(weights[0].dtype)) return tiny_float_experts(x, layer, groups);
   if (x.dtype == DType::Int8) {
     const bool is_mixed = layer.weights[0].dtype == DType::Int32;
     return (is_mixed ? mixed_experts : integer_experts)(x, weights, layer, groups);

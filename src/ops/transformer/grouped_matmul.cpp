@@ -49,9 +49,10 @@ ExpertLayer layer_of(const GroupedCall& call, int64_t first, int64_t count) {
 
 Tensor apply_layer(const Tensor& x, const ExpertLayer& layer, const Groups& groups,
                    int64_t activation, DType dtype) {
-  const DType of_product = is_floating(dtype) && activation == 0 ? dtype : DType::Float32;
+  const bool is_real = is_floating(dtype) && !is_tiny_float(dtype);
+  const DType of_product = is_real && activation == 0 ? dtype : DType::Float32;
   const Expr value = activate(apply_experts(token_rows(x), layer, groups, of_product), activation);
-  const Tensor result = eval(is_floating(dtype) ? value : saturate(value, dtype), dtype);
+  const Tensor result = eval(is_real ? value : saturate(value, dtype), dtype);
   return result.reshape(x.shape.with(-1, result.shape[-1]));
 }
 

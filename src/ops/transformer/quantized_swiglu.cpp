@@ -4,6 +4,7 @@
 #include "base/choices.h"
 #include "base/integer_math.h"
 #include "ops/aclnn/tiled_parameters.h"
+#include "ops/quantization/microscaling.h"
 #include "ops/quantization/quantize.h"
 #include "ops/transformer/experts.h"
 
@@ -68,7 +69,7 @@ Tensor grouped_sums(const GroupedSwiglu& call) {
                       .bias = call.bias,
                       .group_list = call.group_list,
                       .list_type = call.list_type};
-  if (call.x.dtype == DType::Int8) {
+  if (call.x.dtype != DType::Int32) {
     product.scale = call.weight_scale;
     product.token_scale = {call.token_scale};
     return grouped_matmul(product, DType::Float32)[0];
@@ -85,32 +86,26 @@ Tensor packed_in_bytes(const Tensor& levels) {
   const int64_t width = levels.shape[1];
   require(width % 2 == 0, "4-bit results need an even width, but it is {}", width);
   const Tensor whole_words = pad(levels, {0}, {round_up(width, kInt4PerWord) - width});
-  return eval(to_small_integers(whole_words, DType::Int32))
+  return eval(to_quantized(whole_words, DType::Int32))
       .reinterpret(DType::Int8)
       .narrow(1, 0, width / 2);
 }
 
-Tensors list_of(const Tensor& tensor) { return tensor.defined() ? Tensors{tensor} : Tensors{}; }
-
-}  // namespace
-
-void store_with_scale(const Tensor& values, const Tensor& scale,
-                      const DynamicallyQuantized& result) {
-  require_dtype(values, {DType::Int8});
-  store(values, result.values);
-  store(scale, result.scale);
+std::optional<SwigluClipping> clipping_of(int64_t mode, double alpha, double limit, double bias) {
+  return from_code<std::optional<SwigluClipping>>(
+      "swigluMode", mode,
+      {{0, "plain", std::nullopt},
+       {1, "clipped and interleaved", SwigluClipping{alpha, limit, bias, true}},
+       {2, "clipped", SwigluClipping{alpha, limit, bias, false}}});
 }
 
-SwigluForm limited_swiglu(double limit) {
-  require(limit >= 0, "the limit must not be negative, but is {}", limit);
-  if (limit == 0) return {};
-  return {.clipping = SwigluClipping{.alpha = 1, .limit = limit}};
-}
-
-DynamicallyQuantized grouped_swiglu_quantized(const GroupedSwiglu& call) {
-  require_dtype(call.x, {DType::Int8, DType::Int32});
+/// Float32 [rows, columns / 2], before it is quantised.
+Tensor grouped_activation(const GroupedSwiglu& call) {
   require_rank(call.x, 2);
-  require_shape(call.token_scale, {call.x.shape[0]});
+  if (!is_tiny_float(call.x.dtype)) {
+    require_dtype(call.x, {DType::Int8, DType::Int32});
+    require_shape(call.token_scale, {call.x.shape[0]});
+  }
   require(!call.weight_scale.empty() && call.weight_scale[0].defined(),
           "weightScale must be given");
   const Tensor sums = dense(dense(grouped_sums(call), call.product_type), DType::Float32);
@@ -122,7 +117,38 @@ DynamicallyQuantized grouped_swiglu_quantized(const GroupedSwiglu& call) {
     value = value * of_each_row(call.smoothing, groups, activated.shape[1]);
   }
   // Rows in no group may have any token scale, even NaN.
-  return quantize_dynamically(eval(groups.within(value)), {});
+  return eval(groups.within(value));
+}
+
+/// `mode` is 0 for a scale for each row, and 2 for microscaling.
+void store_grouped_swiglu(const Tensor& values, const Tensor& scale, const GroupedSwiglu& call,
+                          int64_t mode) {
+  const Tensor activated = grouped_activation(call);
+  if (from_code<bool>("quantMode", mode, {{0, "by token", false}, {2, "MX", true}})) {
+    return store_mx(values, scale, activated, {values.dtype});
+  }
+  store_with_scale(values, scale, quantize_dynamically(activated, {.dtype = values.dtype}));
+}
+
+Tensors list_of(const Tensor& tensor) { return tensor.defined() ? Tensors{tensor} : Tensors{}; }
+
+}  // namespace
+
+void store_with_scale(const Tensor& values, const Tensor& scale,
+                      const DynamicallyQuantized& result) {
+  require_dtype(values, {result.values.dtype()});
+  store(values, result.values);
+  store(scale, result.scale);
+}
+
+SwigluForm limited_swiglu(double limit) {
+  require(limit >= 0, "the limit must not be negative, but is {}", limit);
+  if (limit == 0) return {};
+  return {.clipping = SwigluClipping{.alpha = 1, .limit = limit}};
+}
+
+DynamicallyQuantized grouped_swiglu_quantized(const GroupedSwiglu& call) {
+  return quantize_dynamically(grouped_activation(call), {});
 }
 
 DynamicallyQuantized requantize_through_swiglu(const DequantizedSwiglu& call) {
@@ -141,8 +167,11 @@ DynamicallyQuantized requantize_through_swiglu(const DequantizedSwiglu& call) {
     value = value + of_each_row(call.offset, groups, width);
   }
   const Tensor levels = eval(groups.within(value), DType::Float32).reshape(shape);
-  if (call.is_dynamic) return quantize_dynamically(levels, {});
-  return {saturate(levels, DType::Int8), zeros(shape.slice(0, -1), DType::Float32)};
+  Tensor scale = zeros(shape.with(-1, 1), DType::Float32);
+  if (call.is_dynamic) scale = symmetric_scale(levels, {-1}, highest_level(call.dtype));
+  const Expr scaled = call.is_dynamic ? divide_by_scale(levels, scale) : levels;
+  return {to_quantized(round_for(scaled, call.dtype, call.rounding), call.dtype),
+          scale.squeeze(-1)};
 }
 
 /// Unlike that of its siblings, the scale that this gives is the one that multiplied the values.
@@ -189,21 +218,15 @@ ACLNN(DequantSwigluQuant, (In, x), (MaybeIn, weightScale), (MaybeIn, activationS
                                               {activateLeft}}));
 }
 
-/// The other types and ways of rounding are for the floating types of 8 and 4 bits.
 ACLNN(DequantSwigluQuantV2, (In, x), (MaybeIn, weightScale), (MaybeIn, activationScale),
       (MaybeIn, bias), (MaybeIn, quantScale), (MaybeIn, quantOffset), (MaybeIn, groupIndex),
       (bool, activateLeft), (Text, quantMode), (Type, dstType), (Text, roundMode),
       (int64_t, activateDim), (int64_t, swigluMode), (double, clampLimit), (double, gluAlpha),
       (double, gluBias), (Out, yOut), (Out, scaleOut)) {
   require_dtype(yOut, {dstType});
-  require(roundMode == "rint", "roundMode must be rint for int8, but is '{}'", roundMode);
   require(wrap_axis(activateDim, x.rank()) == x.rank() - 1,
           "activateDim must be the last, but is {}: Uncanny lacks the others", activateDim);
-  const auto clipping = from_code<std::optional<SwigluClipping>>(
-      "swigluMode", swigluMode,
-      {{0, "plain", std::nullopt},
-       {1, "clipped and interleaved", SwigluClipping{gluAlpha, clampLimit, gluBias, true}},
-       {2, "clipped", SwigluClipping{gluAlpha, clampLimit, gluBias, false}}});
+  const auto clipping = clipping_of(swigluMode, gluAlpha, clampLimit, gluBias);
   store_with_scale(yOut, scaleOut,
                    requantize_through_swiglu({x,
                                               weightScale,
@@ -213,7 +236,30 @@ ACLNN(DequantSwigluQuantV2, (In, x), (MaybeIn, weightScale), (MaybeIn, activatio
                                               quantOffset,
                                               groupIndex,
                                               is_dynamic(quantMode),
-                                              {activateLeft, clipping}}));
+                                              {activateLeft, clipping},
+                                              dstType,
+                                              roundMode}));
+}
+
+/// As if by two operators: the activation is rounded to the type of `x`.
+ACLNN(SwigluMxQuant, (In, x), (MaybeIn, groupIndex), (int64_t, activateDim), (bool, activateLeft),
+      (int64_t, swigluMode), (double, clampLimit), (double, gluAlpha), (double, gluBias),
+      (int64_t, groupMode), (int64_t, axis), (Type, dstType), (Text, roundMode),
+      (int64_t, scaleAlg), (double, maxDtypeValue), (Out, yOut), (Out, mxscaleOut)) {
+  require_floating(x);
+  const auto is_last = [&](int64_t given) { return wrap_axis(given, x.rank()) == x.rank() - 1; };
+  require(!groupIndex.defined() || (groupMode == 0 && is_last(activateDim) && is_last(axis)),
+          "with groupIndex, groupMode must be 0 (counts), and activateDim and axis the last: "
+          "Uncanny lacks the others");
+  const Tensor moved = x.move_axis(activateDim, -1);
+  const Tensor activated =
+      activate(dense(token_rows(moved), DType::Float32),
+               {activateLeft, clipping_of(swigluMode, gluAlpha, clampLimit, gluBias)});
+  const Groups groups = groups_or_one(groupIndex, GroupList::Lengths, activated.shape[0]);
+  const Tensor rounded = eval(groups.within(activated), x.dtype);
+  store_mx(yOut, mxscaleOut,
+           rounded.reshape(moved.shape.with(-1, activated.shape[1])).move_axis(-1, activateDim),
+           {dstType, scaleAlg, roundMode, axis, kMxBlock, maxDtypeValue});
 }
 
 ACLNN(GroupedMatmulSwigluQuantWeightNZ, (In, x), (TiledIn, weight), (MaybeIn, bias),
@@ -233,16 +279,15 @@ ACLNN(GroupedMatmulSwigluQuantWeightNZ, (In, x), (TiledIn, weight), (MaybeIn, bi
         (int64_t, dequantMode), (int64_t, dequantDtype), (int64_t, quantMode),                     \
         (int64_t, groupListType), (IntList, tuningConfig), (Out, output), (Out, outputScale)) {    \
     require(!bias.defined(), "bias must be null");                                                 \
-    require(dequantMode == 0 || dequantMode == 1,                                                  \
-            "dequantMode must be 0 (by channel) or 1 (by group), but is {}", dequantMode);         \
-    require(quantMode == 0, "quantMode must be 0 (by token), but is {}", quantMode);               \
+    require(dequantMode >= 0 && dequantMode <= 2,                                                  \
+            "dequantMode must be 0 (by channel), 1 (by group) or 2 (MX), but is {}", dequantMode); \
     const DType product_type = dtype_from_code(dequantDtype, "dequantDtype");                      \
     require(widens_to_float(product_type), "dequantDtype must be floating, but is {}",             \
             product_type);                                                                         \
-    store_with_scale(                                                                              \
-        output, outputScale,                                                                       \
-        grouped_swiglu_quantized({x, weight, weightScale, weightAssistMatrix, xScale, groupList,   \
-                                  groupListType, smoothScale, SwigluForm{}, product_type}));       \
+    store_grouped_swiglu(output, outputScale,                                                      \
+                         {x, weight, weightScale, weightAssistMatrix, xScale, groupList,           \
+                          groupListType, smoothScale, SwigluForm{}, product_type},                 \
+                         quantMode);                                                               \
   }
 
 GROUPED_SWIGLU(GroupedMatmulSwigluQuantV2)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <string_view>
 
 #include "ops/quantization/operators.h"
 #include "ops/transformer/gated.h"
@@ -53,12 +54,14 @@ struct DequantizedSwiglu {
   Tensor group_sizes;
   bool is_dynamic = true;
   SwigluForm form;
+  DType dtype = DType::Int8;  ///< Or a tiny float.
+  std::string_view rounding = "rint";
 };
 
-/// Int8 values, and a scale for each row, which is zero if static.
+/// Quantised values, and a scale for each row, which is zero if static.
 DynamicallyQuantized requantize_through_swiglu(const DequantizedSwiglu& call);
 
-/// Hands such a result to the caller. `values` must be Int8.
+/// Hands such a result to the caller. `values` must be of its type.
 void store_with_scale(const Tensor& values, const Tensor& scale,
                       const DynamicallyQuantized& result);
 

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "base/choices.h"
 #include "ops/aclnn/entry.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/indexing/indexing.h"
+#include "ops/quantization/microscaling.h"
 #include "ops/quantization/quantize.h"
 #include "ops/sorting/sorting.h"
 
@@ -35,22 +37,42 @@ RoutingOptions options_of(const TokenDispatch& call, int64_t first_expert, int64
   return {(end_expert - first_expert) * call.capacity, first_expert, end_expert, call.capacity};
 }
 
+enum class RowQuantization : uint8_t { None, Cast, Static, ByToken, Microscaled };
+
+RowQuantization row_quantization(int64_t mode) {
+  using enum RowQuantization;
+  return from_code<RowQuantization>("quantMode", mode,
+                                    {{-1, "none", None},
+                                     {0, "static", Static},
+                                     {1, "dynamic", ByToken},
+                                     {2, "MX e5m2", Microscaled},
+                                     {3, "MX e4m3", Microscaled},
+                                     {6, "cast to hifloat8", Cast},
+                                     {7, "static hifloat8", Static},
+                                     {8, "dynamic hifloat8", ByToken},
+                                     {9, "MX e2m1", Microscaled}});
+}
+
 /// Copies each token to its rows, quantising it to `dtype` if asked. Gives no index or counts.
 DispatchedTokens fill_rows(const TokenDispatch& call, const RoutingOptions& options,
                            const Routing& routing, DType dtype) {
   const Tensor tokens = eval(token_of(routing.sources, call.experts.shape[1]));
   Expr rows = take_rows(call.x, tokens);
   Tensor scale;
-  if (call.quant_mode == -1) {
+  const RowQuantization kind = row_quantization(call.quant_mode);
+  if (kind == RowQuantization::None) {
     if (call.scale.defined()) scale = eval(take_rows(call.scale, tokens));
-  } else if (call.quant_mode == 0) {
-    require(call.scale.defined(), "scale must be given when quantMode is 0");
-    rows = to_small_integers(rescale(rows, call.scale.reshape({}), call.offset), dtype);
+  } else if (kind == RowQuantization::Cast) {
+    rows = to_quantized(rows, dtype);
+  } else if (kind == RowQuantization::Static) {
+    require(call.scale.defined(), "scale must be given when quantMode is {}", call.quant_mode);
+    rows = to_quantized(rescale(rows, call.scale.reshape({}), call.offset), dtype);
+  } else if (kind == RowQuantization::Microscaled) {
+    require(!call.scale.defined(), "scale must be null when quantMode is {}", call.quant_mode);
+    const DynamicallyQuantized result = quantize_mx(as_tensor(rows, rows.dtype()), {dtype});
+    rows = result.values;
+    scale = result.scale;
   } else {
-    require(call.quant_mode == 1,
-            "quantMode must be -1 (none), 0 (static) or 1 (dynamic), but is {}: Uncanny lacks the "
-            "floating types of 8 and 4 bits",
-            call.quant_mode);
     require_rank(call.scale, 2);
     rows = retype(rows, DType::Float32);
     if (call.scale.defined()) {
@@ -59,8 +81,8 @@ DispatchedTokens fill_rows(const TokenDispatch& call, const RoutingOptions& opti
                          ? call.scale
                          : take_rows(call.scale, take_rows(owners, routing.sources)));
     }
-    const Tensor column = symmetric_scale(rows, {1}, 127);
-    rows = to_small_integers(divide_by_scale(rows, column), dtype);
+    const Tensor column = symmetric_scale(rows, {1}, highest_level(dtype));
+    rows = to_quantized(divide_by_scale(rows, column), dtype);
     scale = column.flatten();
   }
   const Tensor result = eval(rows);
@@ -71,7 +93,9 @@ DispatchedTokens fill_rows(const TokenDispatch& call, const RoutingOptions& opti
 
 void store_rows(const Tensor& rows, const Tensor& scale, const DispatchedTokens& result) {
   store(rows, result.rows.reshape(rows.shape));
-  if (result.scale.defined()) store(scale, result.scale);
+  if (!result.scale.defined() || !scale.defined()) return;
+  // The pairs of MX scales may or may not have an axis of their own.
+  store(scale, scale.dtype == DType::Float8E8M0 ? result.scale.reshape(scale.shape) : result.scale);
 }
 
 /// The experts that were chosen, each with its count, and then zeros.

@@ -1,0 +1,27 @@
+"""The floating types of 8 and 4 bits, which only a 950 has."""
+
+import sys
+from pathlib import Path
+
+from tests.runtime.programs import run, run_torch
+
+
+def test_a_950_computes_them():
+    cases = Path(__file__).with_name("tiny_floats_on_a_950.py")
+    run([sys.executable, "-m", "pytest", "-q", str(cases)], UNCANNY_SOC="Ascend950PR_9599")
+
+
+def test_an_older_chip_refuses_them():
+    body = """
+    import pytest
+    x = torch.ones(2, 64).half().npu()
+    for call, name in [
+        (lambda: x.to(torch.float8_e5m2), "DT_FLOAT8_E5M2"),
+        (lambda: torch_npu.npu_dynamic_quant(x, dst_type=torch_npu.hifloat8), "DT_HIFLOAT8"),
+        (lambda: torch_npu.npu_dynamic_mx_quant(x), "DT_FLOAT4_E2M1"),
+    ]:
+        with pytest.raises(RuntimeError, match=f"not implemented for {name}.*lacks the type"):
+            call()
+            torch.npu.synchronize()
+    """
+    run_torch(body, UNCANNY_SOC="910B")
