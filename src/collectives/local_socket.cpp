@@ -7,25 +7,13 @@
 
 #include <cerrno>
 #include <cstring>
-#include <set>
 #include <utility>
 
 #include "base/error.h"
 #include "collectives/job.h"
 #include "hccl/hccl_types.h"
-#include "runtime/locked.h"
 
 namespace uncanny::collectives {
-
-struct OpenSockets {
-  void after_fork() {
-    for (LocalSocket* socket : std::exchange(sockets, {}))
-      close(std::exchange(socket->number_, -1));
-  }
-
-  std::set<LocalSocket*> sockets;
-};
-
 namespace {
 
 constexpr int kFlags = SOCK_CLOEXEC | SOCK_NONBLOCK;
@@ -63,14 +51,6 @@ void system_failure(const char* what) {
   fail(HCCL_E_SYSCALL, "could not {}: {}", what, std::strerror(errno));
 }
 
-LocalSocket::LocalSocket(int number) : number_(number) {
-  runtime::Locked<OpenSockets>()->sockets.insert(this);
-}
-
-LocalSocket::~LocalSocket() {
-  if (runtime::Locked<OpenSockets>()->sockets.erase(this) != 0) close(number_);
-}
-
 std::unique_ptr<LocalSocket> LocalSocket::open() {
   const int number = socket(AF_UNIX, SOCK_SEQPACKET | kFlags, 0);
   if (number < 0) system_failure("open a socket");
@@ -80,20 +60,21 @@ std::unique_ptr<LocalSocket> LocalSocket::open() {
 std::unique_ptr<LocalSocket> LocalSocket::listen(uint64_t name) {
   const SocketName address(name);
   auto socket = open();
-  if (bind(socket->number_, address.get(), address.length) != 0) return nullptr;
-  if (::listen(socket->number_, kMostRanks) != 0) system_failure("listen on a Unix socket");
+  if (bind(socket->descriptor_.get(), address.get(), address.length) != 0) return nullptr;
+  if (::listen(socket->descriptor_.get(), kMostRanks) != 0)
+    system_failure("listen on a Unix socket");
   return socket;
 }
 
 std::unique_ptr<LocalSocket> LocalSocket::connect(uint64_t name) {
   const SocketName address(name);
   auto socket = open();
-  if (::connect(socket->number_, address.get(), address.length) != 0) return nullptr;
-  return is_same_user(socket->number_) ? std::move(socket) : nullptr;
+  if (::connect(socket->descriptor_.get(), address.get(), address.length) != 0) return nullptr;
+  return is_same_user(socket->descriptor_.get()) ? std::move(socket) : nullptr;
 }
 
 std::unique_ptr<LocalSocket> LocalSocket::accept() const {
-  const int number = accept4(number_, nullptr, nullptr, kFlags);
+  const int number = accept4(descriptor_.get(), nullptr, nullptr, kFlags);
   if (number < 0) return nullptr;
   std::unique_ptr<LocalSocket> visitor(new LocalSocket(number));
   return is_same_user(number) ? std::move(visitor) : nullptr;
@@ -105,13 +86,14 @@ void LocalSocket::send(std::span<const std::byte> message, int file) const {
   *control = {.cmsg_len = CMSG_LEN(sizeof file), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
   std::memcpy(CMSG_DATA(control), &file, sizeof file);
   if (file < 0) envelope.header.msg_controllen = 0;
-  sendmsg(number_, &envelope.header, MSG_NOSIGNAL);
+  sendmsg(descriptor_.get(), &envelope.header, MSG_NOSIGNAL);
 }
 
 bool LocalSocket::receive(std::span<std::byte> message, int* file) const {
   Envelope envelope{{message.data(), message.size()}};
   if (file == nullptr) envelope.header.msg_controllen = 0;
-  if (recvmsg(number_, &envelope.header, MSG_CMSG_CLOEXEC) != std::ssize(message)) return false;
+  if (recvmsg(descriptor_.get(), &envelope.header, MSG_CMSG_CLOEXEC) != std::ssize(message))
+    return false;
   const cmsghdr* control = CMSG_FIRSTHDR(&envelope.header);
   if (file != nullptr && control != nullptr && control->cmsg_type == SCM_RIGHTS) {
     std::memcpy(file, CMSG_DATA(control), sizeof *file);
@@ -120,13 +102,13 @@ bool LocalSocket::receive(std::span<std::byte> message, int* file) const {
 }
 
 void LocalSocket::await(std::chrono::milliseconds longest) const {
-  pollfd wait{number_, POLLIN, 0};
+  pollfd wait{descriptor_.get(), POLLIN, 0};
   poll(&wait, 1, static_cast<int>(longest.count()));
 }
 
 bool LocalSocket::has_ended() const {
   char byte = 0;
-  const ssize_t got = recv(number_, &byte, 1, MSG_PEEK);
+  const ssize_t got = recv(descriptor_.get(), &byte, 1, MSG_PEEK);
   return got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR);
 }
 

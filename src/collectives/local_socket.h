@@ -7,6 +7,8 @@
 #include <memory>
 #include <span>
 
+#include "collectives/private_descriptor.h"
+
 namespace uncanny::collectives {
 
 /// Throws for the system call that has just failed. `what` completes "could not ...".
@@ -21,10 +23,6 @@ class LocalSocket {
 
   /// Null unless a process of this user listens there.
   static std::unique_ptr<LocalSocket> connect(uint64_t name);
-
-  ~LocalSocket();
-  LocalSocket(const LocalSocket&) = delete;
-  LocalSocket& operator=(const LocalSocket&) = delete;
 
   /// Null unless a process of this user is waiting.
   std::unique_ptr<LocalSocket> accept() const;
@@ -42,12 +40,10 @@ class LocalSocket {
   bool has_ended() const;
 
  private:
-  friend struct OpenSockets;
-
-  explicit LocalSocket(int number);
+  explicit LocalSocket(int number) : descriptor_(number) {}
   static std::unique_ptr<LocalSocket> open();
 
-  int number_;
+  PrivateDescriptor descriptor_;
 };
 
 }  // namespace uncanny::collectives

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <utility>
+
 namespace uncanny::runtime {
 
 /// Closes a file descriptor.
@@ -13,6 +15,9 @@ class Descriptor {
   Descriptor& operator=(const Descriptor&) = delete;
 
   int get() const { return number_; }
+
+  /// The caller then owns it.
+  int release() { return std::exchange(number_, -1); }
 
   void reset(int number = -1) {
     if (number_ >= 0) close(number_);

@@ -13,7 +13,7 @@ import pytest
 from tests.runtime.processes import Process
 from tests.runtime.programs import C_INTERFACE, ON_DEVICE, TORCH
 
-TIMEOUT, NOT_CONNECTED, FAILED = 103901, 103902, 503900
+BAD_ARGUMENT, TIMEOUT, NOT_CONNECTED, FAILED = 103900, 103901, 103902, 503900
 READ, WRITE = 0, 1
 PATIENT = 60_000
 
@@ -100,19 +100,25 @@ class Pair:
 
 
 @contextlib.contextmanager
-def engines(*server_preludes, **settings):
+def engines(*server_preludes, apart=False, **settings):
+    """Processes with different values of HCCL_IF_IP count as being on different hosts."""
     preludes = (C_INTERFACE, ON_DEVICE, ENGINE)
+    hosts = [{"HCCL_IF_IP": f"127.0.0.{host}"} if apart else {} for host in (1, 2)]
     with (
-        Process(*server_preludes, *preludes, **settings) as server,
-        Process(*preludes, **settings) as client,
+        Process(*server_preludes, *preludes, **settings, **hosts[0]) as server,
+        Process(*preludes, **settings, **hosts[1]) as client,
     ):
         yield Pair(server, client)
 
 
-@pytest.fixture
-def pair():
-    with engines() as both:
+@pytest.fixture(params=[False, True], ids=["one host", "two hosts"])
+def pair(request):
+    with engines(apart=request.param) as both:
         yield both
+
+
+on_one_host = pytest.mark.parametrize("pair", [False], indirect=True, ids=["one host"])
+on_two_hosts = pytest.mark.parametrize("pair", [True], indirect=True, ids=["two hosts"])
 
 
 def stop(process):
@@ -165,6 +171,7 @@ def test_a_remote_write_leaves_no_stale_weights(capfd):
         assert pair.server(products) == {512}
 
 
+@on_one_host
 def test_an_engine_listens_only_under_its_name(pair):
     assert len(doors_of(pair.server)) == 1
     assert doors_of(pair.client) == []
@@ -172,6 +179,76 @@ def test_an_engine_listens_only_under_its_name(pair):
     assert pair.client(f"connect('127.0.0.2:{pair.port}', 5)") == TIMEOUT
     with socket.socket() as probe, pytest.raises(OSError, match="in use"):
         probe.bind(("127.0.0.1", pair.port))
+
+
+@on_two_hosts
+def test_an_engine_listens_for_other_hosts_only_at_its_name(pair):
+    listening, connected, own = "0A", "01", f"0100007F:{pair.port:04X}"
+    rows = sockets_of(pair.server, "tcp") + sockets_of(pair.server, "tcp6")
+    assert sorted((row[3], row[1]) for row in rows) == [(connected, own), (listening, own)]
+    assert [row[3] for row in sockets_of(pair.client, "tcp")] == [connected]
+    assert pair.client(f"connect('127.0.0.2:{pair.port}', 5)") == TIMEOUT
+
+
+@on_two_hosts
+def test_a_large_transfer_between_hosts_survives_a_timeout_in_its_midst(pair):
+    size = (9 << 20) + 5
+    allocate = f"""
+        import random, zlib
+        size, data = c_size_t({size}), ctypes.create_string_buffer({size})
+        big = new(acl.aclrtMalloc, size, 0)
+        def fill(seed):
+            ok(acl.aclrtMemcpy(big, size, random.Random(seed).randbytes(size.value), size, H2D))
+        def digest():
+            ok(acl.aclrtMemcpy(data, size, big, size, D2H))
+            return zlib.crc32(data)
+        register(big.value, {size})
+    """
+    remote, _ = pair.server(allocate), pair.client(allocate)
+
+    def transfer(operation, timeout=PATIENT, start=remote):
+        return pair.client(
+            f"transfer({pair.name!r}, {operation}, big.value, {start}, {size}, {timeout})"
+        )
+
+    written = pair.client("fill(1); digest()")
+    stop(pair.server)
+    whole_window = f"transfer({pair.name!r}, {WRITE}, big.value, {remote}, 4 << 20, 30)"
+    assert pair.client(whole_window) == TIMEOUT
+    os.kill(pair.server.pid, signal.SIGCONT)
+    assert transfer(WRITE) == 0
+    assert pair.server("digest()") == written
+    read = pair.server("fill(2); digest()")
+    assert transfer(WRITE, start=remote + 1) == BAD_ARGUMENT
+    assert transfer(READ) == 0
+    assert pair.client("digest()") == read != written
+
+
+@on_two_hosts
+def test_a_peer_on_another_host_reaches_only_registered_memory(pair):
+    mark, read, reply_bytes = 0x554E43414E4E5901, 1, 1024
+    pair.server("ok(acl.aclrtMemset(memory, SIZE, 7, SIZE))")
+
+    def answer(stream):
+        _, _, _, cargo = struct.unpack("4Q", stream.read(32))
+        return stream.read(reply_bytes), stream.read(cargo)
+
+    def visit(header, address, size):
+        with socket.create_connection(("127.0.0.1", pair.port), 60) as link:
+            stream = link.makefile("rb")
+            answer(stream)
+            link.sendall(struct.pack("4QII2Q", *header, read, 1, address, size))
+            with contextlib.suppress(ConnectionResetError, struct.error):
+                return answer(stream)
+            return None
+
+    assert visit((mark, 8, 1, 0), pair.remote, 64) == (bytes(reply_bytes), bytes([7] * 64))
+    message, cargo = visit((mark, 8, 1, 0), pair.remote, 65)
+    assert b"within registered memory" in message
+    assert cargo == b""
+    for header in (0, 8, 1, 0), (mark, 9, 1, 0), (mark, 8, 4097, 0), (mark, 8, 1, 5 << 20):
+        assert visit(header, pair.remote, 64) is None
+    assert pair.transfer(READ) == 0
 
 
 def test_a_connection_works_again_after_a_timeout(pair):
@@ -217,6 +294,7 @@ def test_a_forked_child_can_finalise_but_not_use_an_engine(pair):
     assert pair.transfer(READ) == 0
 
 
+@on_one_host
 def test_the_owner_refuses_requests_that_break_the_protocol(pair):
     window_bytes, write = 4 << 20, 2
     big = pair.server("register(new(acl.aclrtMalloc, c_size_t(8 << 20), 0).value, 8 << 20)")

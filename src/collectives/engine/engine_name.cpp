@@ -51,32 +51,49 @@ EngineName EngineName::on_any_address() const {
 }
 
 bool EngineName::is_on_this_host() const {
-  runtime::Descriptor holder;
-  const int error = bind_to(0, holder);
-  return error != EADDRNOTAVAIL && error != EAFNOSUPPORT;
+  EngineName any_port = *this;
+  any_port.port_ = 0;
+  const SocketAddress address = any_port.socket_address();
+  const runtime::Descriptor probe(socket(family_, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  if (probe.get() >= 0 && bind(probe.get(), address.get(), address.length) == 0) return true;
+  return errno != EADDRNOTAVAIL && errno != EAFNOSUPPORT;
 }
 
-void EngineName::reserve_port(runtime::Descriptor& holder) const {
-  if (const int error = bind_to(port_, holder)) {
-    fail(hixl::FAILED, "the engine cannot have {}: {}", text(), std::strerror(error));
-  }
-}
-
-int EngineName::bind_to(uint16_t port, runtime::Descriptor& holder) const {
-  holder.reset(socket(family_, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  if (holder.get() < 0) return errno;
-  const auto bind_as = [&](const auto& address) {
-    const auto* generic = reinterpret_cast<const sockaddr*>(&address);
-    return bind(holder.get(), generic, sizeof address) == 0 ? 0 : errno;
+EngineName::SocketAddress EngineName::socket_address() const {
+  const auto stored = [](const auto& address) {
+    SocketAddress result{.length = sizeof address};
+    std::memcpy(&result.storage, &address, sizeof address);
+    return result;
   };
   if (family_ == AF_INET) {
-    sockaddr_in address{.sin_family = AF_INET, .sin_port = htons(port)};
+    sockaddr_in address{.sin_family = AF_INET, .sin_port = htons(port_)};
     inet_pton(AF_INET, address_.c_str(), &address.sin_addr);
-    return bind_as(address);
+    return stored(address);
   }
-  sockaddr_in6 address{.sin6_family = AF_INET6, .sin6_port = htons(port)};
+  sockaddr_in6 address{.sin6_family = AF_INET6, .sin6_port = htons(port_)};
   inet_pton(AF_INET6, address_.c_str(), &address.sin6_addr);
-  return bind_as(address);
+  return stored(address);
+}
+
+std::unique_ptr<PrivateDescriptor> EngineName::take_port(bool listens) const {
+  const auto check = [&](int result) {
+    if (result < 0)
+      fail(hixl::FAILED, "the engine cannot have {}: {}", text(), std::strerror(errno));
+    return result;
+  };
+  auto port = std::make_unique<PrivateDescriptor>(
+      check(socket(family_, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)));
+  if (listens) {
+    const int on = 1;
+    // An engine that restarts must not wait for its old connections to fade.
+    check(setsockopt(port->get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on));
+    if (family_ == AF_INET6)
+      check(setsockopt(port->get(), IPPROTO_IPV6, IPV6_V6ONLY, &on, sizeof on));
+  }
+  const SocketAddress address = socket_address();
+  check(bind(port->get(), address.get(), address.length));
+  if (listens) check(listen(port->get(), SOMAXCONN));
+  return port;
 }
 
 }  // namespace uncanny::collectives

@@ -3,9 +3,11 @@
 #include <sys/socket.h>
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 
+#include "collectives/private_descriptor.h"
 #include "runtime/descriptor.h"
 
 namespace uncanny::collectives {
@@ -13,6 +15,13 @@ namespace uncanny::collectives {
 /// "ip" or "ip:port", with an IPv6 address in brackets.
 class EngineName {
  public:
+  struct SocketAddress {
+    sockaddr_storage storage;
+    socklen_t length;
+
+    const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&storage); }
+  };
+
   /// Refuses any other text in the name of `argument`.
   EngineName(std::string_view text, std::string_view argument);
 
@@ -30,14 +39,13 @@ class EngineName {
   /// Sends nothing to the address.
   bool is_on_this_host() const;
 
-  /// Binds the TCP port without listening on it. Clients choose a port by trying to bind one, and
-  /// must find this one taken.
-  void reserve_port(runtime::Descriptor& holder) const;
+  SocketAddress socket_address() const;
+
+  /// Binds the TCP port even if it is not to listen there. Clients choose a port by trying to bind
+  /// one, and must find this one taken.
+  std::unique_ptr<PrivateDescriptor> take_port(bool listens) const;
 
  private:
-  /// Returns zero, or the system's error.
-  int bind_to(uint16_t port, runtime::Descriptor& holder) const;
-
   int family_ = AF_INET;
   std::string address_;
   uint16_t port_ = 0;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "collectives/job.h"
 #include "hixl/hixl_types.h"
 #include "runtime/interruption.h"
 
@@ -18,11 +19,6 @@ using runtime::wait_interruptibly;
 using Direction = RegisteredMemory::Direction;
 
 constexpr auto kLocal = RegisteredMemory::Side::Local;
-
-std::chrono::milliseconds time_until(Deadline deadline) {
-  using std::chrono::milliseconds;
-  return std::max(std::chrono::ceil<milliseconds>(deadline - Clock::now()), milliseconds(0));
-}
 
 bool fits_one_request(std::span<const Range> ranges) {
   uint64_t room = kWindowBytes;
@@ -39,28 +35,26 @@ EngineLink::EngineLink(const EngineName& peer, std::shared_ptr<const RegisteredM
                        Deadline deadline)
     : peer_(peer.text()), memory_(std::move(memory)) {
   require(peer.has_port(), "the peer must have a port, but is {}", peer_);
-  if (!peer.is_on_this_host()) {
-    fail(hixl::UNSUPPORTED, "{} is on another host, and Uncanny's engines connect within one",
-         peer_);
+  const bool may_use_tcp = job_spans_hosts();
+  if (!may_use_tcp && !peer.is_on_this_host()) {
+    fail(hixl::UNSUPPORTED,
+         "{} is on another host. Set HCCL_IF_IP or HCCL_SOCKET_IFNAME for both engines", peer_);
   }
   const auto knock = [&](Deadline until) {
     for (;;) {
-      socket_ = LocalSocket::connect(peer.door());
-      if (!socket_) socket_ = LocalSocket::connect(peer.on_any_address().door());
-      if (socket_ || Clock::now() >= until) return socket_ != nullptr;
+      conduit_ = connect_locally(peer);
+      if (!conduit_ && may_use_tcp) conduit_ = connect_over_tcp(peer, deadline);
+      if (conduit_ || Clock::now() >= until) return conduit_ != nullptr;
       std::this_thread::sleep_for(std::chrono::milliseconds(2));
     }
   };
   if (!wait_interruptibly(deadline, knock)) {
     fail(hixl::TIMEOUT,
-         "no engine listened at {} before the timeout. It must be this user's, and have the same "
-         "HCCL_IF_IP",
+         "no engine listened at {} before the timeout. It must be this user's on this host, or "
+         "else both must have HCCL_IF_IP or HCCL_SOCKET_IFNAME set",
          peer_);
   }
-  int file = -1;
-  throw_if_refused(await_reply(deadline, &file));
-  if (file < 0) fail(hixl::RESOURCE_EXHAUSTED, "this process has too many open files to connect");
-  window_ = std::make_unique<Window>(file);
+  throw_if_refused(await_reply(deadline));
 }
 
 void EngineLink::run(const Transfer& transfer, Deadline deadline) {
@@ -109,27 +103,28 @@ void EngineLink::check_in_full(const Transfer& transfer, Deadline deadline) {
 
 void EngineLink::carry(bool writes, std::span<const Range> local, std::span<const Range> remote,
                        Deadline deadline) {
-  if (writes) memory_->copy(local, kLocal, Direction::IntoWindow, *window_);
+  if (writes) memory_->copy(local, kLocal, Direction::IntoWindow, conduit_->window());
   ask(writes ? EngineRequest::Kind::Write : EngineRequest::Kind::Read, remote, deadline);
-  if (!writes) memory_->copy(local, kLocal, Direction::OutOfWindow, *window_);
+  if (!writes) memory_->copy(local, kLocal, Direction::OutOfWindow, conduit_->window());
 }
 
 void EngineLink::ask(EngineRequest::Kind kind, std::span<const Range> ranges, Deadline deadline) {
   runtime::interruption_point();
   throw_if_closed();
   if (Clock::now() > deadline) time_out();
-  std::ranges::copy(ranges, window_->ranges().begin());
+  std::ranges::copy(ranges, conduit_->window().ranges().begin());
   EngineRequest request{kind, static_cast<uint32_t>(ranges.size())};
-  socket_->send(bytes_of(request));
+  conduit_->send(bytes_of(request),
+                 {ranges.size(), kind == EngineRequest::Kind::Write ? total_bytes(ranges) : 0});
   reply_is_due_ = true;
   throw_if_refused(await_reply(deadline));
 }
 
-EngineReply EngineLink::await_reply(Deadline deadline, int* file) {
+EngineReply EngineLink::await_reply(Deadline deadline) {
   EngineReply reply;
   const auto has_come = [&](Deadline until) {
-    socket_->await(time_until(until));
-    if (socket_->receive(bytes_of(reply), file)) return true;
+    conduit_->await(time_until(until));
+    if (conduit_->receive(bytes_of(reply))) return true;
     throw_if_closed();
     if (peer_has_gone()) fail(hixl::FAILED, "the engine at {} has died or was finalised", peer_);
     return false;

@@ -11,9 +11,9 @@
 #include <thread>
 #include <vector>
 
+#include "collectives/engine/conduit.h"
 #include "collectives/engine/engine_name.h"
 #include "collectives/engine/registered_memory.h"
-#include "collectives/local_socket.h"
 #include "runtime/deadline.h"
 
 namespace uncanny::collectives {
@@ -47,7 +47,7 @@ class EngineLink {
   /// Fails the transfers that have not finished. None touches local memory afterwards.
   void close();
 
-  bool peer_has_gone() const { return socket_->has_ended(); }
+  bool peer_has_gone() const { return conduit_->has_ended(); }
 
  private:
   void work();
@@ -55,15 +55,14 @@ class EngineLink {
   void carry(bool writes, std::span<const Range> local, std::span<const Range> remote,
              runtime::Deadline deadline);
   void ask(EngineRequest::Kind kind, std::span<const Range> ranges, runtime::Deadline deadline);
-  EngineReply await_reply(runtime::Deadline deadline, int* file = nullptr);
+  EngineReply await_reply(runtime::Deadline deadline);
   void throw_if_refused(EngineReply reply) const;
   void throw_if_closed() const;
   [[noreturn]] void time_out() const;
 
   std::string peer_;
   std::shared_ptr<const RegisteredMemory> memory_;
-  std::unique_ptr<LocalSocket> socket_;
-  std::unique_ptr<Window> window_;
+  std::unique_ptr<Conduit> conduit_;
   std::atomic<bool> closed_ = false;
 
   std::timed_mutex turn_;      ///< Held for a whole transfer.

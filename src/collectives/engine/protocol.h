@@ -1,6 +1,7 @@
 // What two transfer engines say to each other.
 //
-// The one that connects gets a *window*: memory that both map. It lists ranges of its peer's there,
+// A connection has a *window*: memory that both map, or of which each has a copy if they are on
+// different hosts. The one that connects lists ranges of its peer's there,
 // and sends a request. The peer checks them, copies their bytes into or out of the window, and
 // replies. So neither ever has more of the other's memory than the window.
 #pragma once
@@ -23,6 +24,12 @@ struct Range {
   uint64_t bytes;
 };
 
+inline uint64_t total_bytes(std::span<const Range> ranges) {
+  uint64_t total = 0;
+  for (const Range range : ranges) total += range.bytes;
+  return total;
+}
+
 /// The limits on one request. A larger transfer takes several.
 inline constexpr uint32_t kMostRanges = 4096;
 inline constexpr uint64_t kWindowBytes = 4 << 20;
@@ -35,7 +42,7 @@ struct EngineRequest {
   uint32_t range_count;
 };
 
-/// The first one comes unasked, with the window's file.
+/// The first one comes unasked.
 struct EngineReply {
   int32_t code = 0;
   std::array<char, 1020> message{};

@@ -1,5 +1,6 @@
 #include "collectives/engine/server.h"
 
+#include <poll.h>
 #include <pthread.h>
 
 #include <exception>
@@ -8,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "collectives/job.h"
 #include "hixl/hixl_types.h"
 #include "runtime/interruption.h"
 
@@ -16,13 +18,15 @@ namespace {
 
 using runtime::kInterruptionInterval;
 
-void reply(const LocalSocket& peer, int code, std::string_view message = {}, int file = -1) {
+void reply(Conduit& peer, int code, std::string_view message = {}, uint64_t window_bytes = 0) {
   EngineReply answer{code};
   message.copy(answer.message.data(), answer.message.size() - 1);
-  peer.send(bytes_of(answer), file);
+  peer.send(bytes_of(answer), {0, window_bytes});
 }
 
-void carry_out(const EngineRequest& request, const Window& window, const RegisteredMemory& memory) {
+/// Returns how many of the window's bytes go back to the peer.
+uint64_t carry_out(const EngineRequest& request, const Window& window,
+                   const RegisteredMemory& memory) {
   require(request.range_count <= kMostRanges, "a request may have at most {} ranges, but has {}",
           kMostRanges, request.range_count);
   // A copy, since the peer could change the window's list after the check.
@@ -31,20 +35,21 @@ void carry_out(const EngineRequest& request, const Window& window, const Registe
   constexpr auto kSide = RegisteredMemory::Side::Remote;
   switch (request.kind) {
     case EngineRequest::Kind::Check:
-      return memory.check(ranges, kSide);
+      memory.check(ranges, kSide);
+      return 0;
     case EngineRequest::Kind::Read:
-      return memory.copy(ranges, kSide, RegisteredMemory::Direction::IntoWindow, window);
+      memory.copy(ranges, kSide, RegisteredMemory::Direction::IntoWindow, window);
+      return total_bytes(ranges);
     case EngineRequest::Kind::Write:
-      return memory.copy(ranges, kSide, RegisteredMemory::Direction::OutOfWindow, window);
+      memory.copy(ranges, kSide, RegisteredMemory::Direction::OutOfWindow, window);
+      return 0;
   }
   refuse("a request must be a check, a read or a write, but is of kind {}",
          static_cast<uint32_t>(request.kind));
 }
 
-void serve(const LocalSocket& peer, const RegisteredMemory& memory,
-           const std::stop_token& stop) try {
-  const Window window;
-  reply(peer, 0, {}, window.file().descriptor());
+void serve(Conduit& peer, const RegisteredMemory& memory, const std::stop_token& stop) try {
+  reply(peer, 0);
   while (!stop.stop_requested()) {
     peer.await(kInterruptionInterval);
     EngineRequest request{};
@@ -53,8 +58,7 @@ void serve(const LocalSocket& peer, const RegisteredMemory& memory,
       continue;
     }
     try {
-      carry_out(request, window, memory);
-      reply(peer, 0);
+      reply(peer, 0, {}, carry_out(request, peer.window(), memory));
     } catch (const Error& error) {
       reply(peer, error.code(), error.what());
     }
@@ -67,21 +71,35 @@ void serve(const LocalSocket& peer, const RegisteredMemory& memory,
 
 EngineServer::EngineServer(const EngineName& name, std::shared_ptr<const RegisteredMemory> memory)
     : memory_(std::move(memory)) {
-  name.reserve_port(port_);
+  const bool spans_hosts = job_spans_hosts();
+  port_ = name.take_port(spans_hosts);
   door_ = LocalSocket::listen(name.door());
   if (!door_) fail(hixl::FAILED, "another engine listens at {}", name.text());
-  doorkeeper_ = std::jthread([this](const std::stop_token& stop) { admit_peers(stop); });
+  doorkeeper_ = std::jthread([this](const std::stop_token& stop) {
+    admit_peers(stop, [this] {
+      door_->await(kInterruptionInterval);
+      return accept_locally(*door_);
+    });
+  });
+  if (!spans_hosts) return;
+  portkeeper_ = std::jthread([this](const std::stop_token& stop) {
+    admit_peers(stop, [this] {
+      pollfd wait{port_->get(), POLLIN, 0};
+      poll(&wait, 1, static_cast<int>(kInterruptionInterval.count()));
+      return accept_over_tcp(*port_);
+    });
+  });
 }
 
-void EngineServer::admit_peers(const std::stop_token& stop) {
+void EngineServer::admit_peers(const std::stop_token& stop,
+                               FunctionRef<std::unique_ptr<Conduit>()> next_peer) {
   // The sessions inherit the name, by which the checker lets a thread touch device memory.
   pthread_setname_np(pthread_self(), "uncanny-engine");
   std::list<Session> sessions;
   while (!stop.stop_requested()) {
-    door_->await(kInterruptionInterval);
-    sessions.remove_if([](const Session& session) { return session.is_over.load(); });
     try {
-      std::unique_ptr<LocalSocket> peer = door_->accept();
+      std::unique_ptr<Conduit> peer = next_peer();
+      sessions.remove_if([](const Session& session) { return session.is_over.load(); });
       if (!peer) {
         // A visitor that cannot be let in, for want of a descriptor, ends every wait at once.
         std::this_thread::sleep_for(std::chrono::milliseconds(1));
@@ -90,9 +108,9 @@ void EngineServer::admit_peers(const std::stop_token& stop) {
       } else {
         std::list<Session> newcomer(1);
         Session& session = newcomer.front();
-        session.thread = std::jthread([this, stop, &session, socket = std::move(peer)]() mutable {
-          serve(*socket, *memory_, stop);
-          socket.reset();
+        session.thread = std::jthread([this, stop, &session, conduit = std::move(peer)]() mutable {
+          serve(*conduit, *memory_, stop);
+          conduit.reset();
           session.is_over = true;
         });
         sessions.splice(sessions.end(), newcomer);
