@@ -117,62 +117,6 @@ void dispatch(const ExpertPlacement& experts, const DispatchInputs& in,
 
 }  // namespace
 
-ACLNN(MoeDistributeDispatch, (In, x), (In, expertIds), (MaybeIn, scales), (MaybeIn, xActiveMask),
-      (MaybeIn, expertScales), (Group, groupEp), (int64_t, epWorldSize), (int64_t, epRankId),
-      (int64_t, moeExpertNum), (Text, groupTp), (int64_t, tpWorldSize), (int64_t, tpRankId),
-      (int64_t, expertShardType), (int64_t, sharedExpertNum), (int64_t, sharedExpertRankNum),
-      (int64_t, quantMode), (int64_t, globalBs), (int64_t, expertTokenNumsType), (Out, expandX),
-      (MaybeOut, dynamicScales), (Out, expandIdx), (Out, expertTokenNums), (Out, epRecvCounts),
-      (MaybeOut, tpRecvCounts), (MaybeOut, expandScales)) {
-  dispatch({groupEp, epWorldSize, epRankId, moeExpertNum, tpWorldSize, tpRankId, expertShardType,
-            sharedExpertNum, sharedExpertRankNum, globalBs},
-           {x, expertIds, scales, xActiveMask, expertScales, quantMode, expertTokenNumsType},
-           {expandX, dynamicScales, expandIdx, expertTokenNums, epRecvCounts, tpRecvCounts,
-            expandScales});
-}
-
-ACLNN(MoeDistributeDispatchV2, (In, x), (In, expertIds), (MaybeIn, scales), (MaybeIn, xActiveMask),
-      (MaybeIn, expertScales), (Group, groupEp), (int64_t, epWorldSize), (int64_t, epRankId),
-      (int64_t, moeExpertNum), (Text, groupTp), (int64_t, tpWorldSize), (int64_t, tpRankId),
-      (int64_t, expertShardType), (int64_t, sharedExpertNum), (int64_t, sharedExpertRankNum),
-      (int64_t, quantMode), (int64_t, globalBs), (int64_t, expertTokenNumsType), (Text, commAlg),
-      (Out, expandX), (MaybeOut, dynamicScales), (Out, assistInfoForCombine),
-      (Out, expertTokenNums), (Out, epRecvCounts), (MaybeOut, tpRecvCounts),
-      (MaybeOut, expandScales)) {
-  dispatch({groupEp, epWorldSize, epRankId, moeExpertNum, tpWorldSize, tpRankId, expertShardType,
-            sharedExpertNum, sharedExpertRankNum, globalBs, commAlg},
-           {x, expertIds, scales, xActiveMask, expertScales, quantMode, expertTokenNumsType},
-           {expandX, dynamicScales, assistInfoForCombine, expertTokenNums, epRecvCounts,
-            tpRecvCounts, expandScales});
-}
-
-ACLNN(MoeDistributeDispatchV3, (In, x), (In, expertIds), (MaybeIn, scales), (MaybeIn, xActiveMask),
-      (MaybeIn, expertScales), (MaybeIn, elasticInfo), (Group, groupEp), (int64_t, epWorldSize),
-      (int64_t, epRankId), (int64_t, moeExpertNum), (Text, groupTp), (int64_t, tpWorldSize),
-      (int64_t, tpRankId), (int64_t, expertShardType), (int64_t, sharedExpertNum),
-      (int64_t, sharedExpertRankNum), (int64_t, quantMode), (int64_t, globalBs),
-      (int64_t, expertTokenNumsType), (Text, commAlg), (int64_t, zeroExpertNum),
-      (int64_t, copyExpertNum), (int64_t, constExpertNum), (Out, expandX),
-      (MaybeOut, dynamicScales), (Out, assistInfoForCombine), (Out, expertTokenNums),
-      (Out, epRecvCounts), (MaybeOut, tpRecvCounts), (MaybeOut, expandScales)) {
-  require_absent(elasticInfo, "groups that lose ranks");
-  dispatch({groupEp,
-            epWorldSize,
-            epRankId,
-            moeExpertNum,
-            tpWorldSize,
-            tpRankId,
-            expertShardType,
-            sharedExpertNum,
-            sharedExpertRankNum,
-            globalBs,
-            commAlg,
-            {zeroExpertNum, copyExpertNum, constExpertNum}},
-           {x, expertIds, scales, xActiveMask, expertScales, quantMode, expertTokenNumsType},
-           {expandX, dynamicScales, assistInfoForCombine, expertTokenNums, epRecvCounts,
-            tpRecvCounts, expandScales});
-}
-
 ACLNN(MoeDistributeDispatchV4, (In, x), (In, expertIds), (MaybeIn, scales), (MaybeIn, xActiveMask),
       (MaybeIn, expertScales), (MaybeIn, elasticInfo), (MaybeIn, performanceInfo), (Group, groupEp),
       (int64_t, epWorldSize), (int64_t, epRankId), (int64_t, moeExpertNum), (Text, groupTp),
@@ -199,6 +143,55 @@ ACLNN(MoeDistributeDispatchV4, (In, x), (In, expertIds), (MaybeIn, scales), (May
            {x, expertIds, scales, xActiveMask, expertScales, quantMode, expertTokenNumsType},
            {expandX, dynamicScales, assistInfoForCombine, expertTokenNums, epRecvCounts,
             tpRecvCounts, expandScales});
+}
+
+// Each older version lacks some of those parameters.
+
+ACLNN(MoeDistributeDispatchV3, (In, x), (In, expertIds), (MaybeIn, scales), (MaybeIn, xActiveMask),
+      (MaybeIn, expertScales), (MaybeIn, elasticInfo), (Group, groupEp), (int64_t, epWorldSize),
+      (int64_t, epRankId), (int64_t, moeExpertNum), (Text, groupTp), (int64_t, tpWorldSize),
+      (int64_t, tpRankId), (int64_t, expertShardType), (int64_t, sharedExpertNum),
+      (int64_t, sharedExpertRankNum), (int64_t, quantMode), (int64_t, globalBs),
+      (int64_t, expertTokenNumsType), (Text, commAlg), (int64_t, zeroExpertNum),
+      (int64_t, copyExpertNum), (int64_t, constExpertNum), (Out, expandX),
+      (MaybeOut, dynamicScales), (Out, assistInfoForCombine), (Out, expertTokenNums),
+      (Out, epRecvCounts), (MaybeOut, tpRecvCounts), (MaybeOut, expandScales)) {
+  aclnn_MoeDistributeDispatchV4::Operator::define(
+      x, expertIds, scales, xActiveMask, expertScales, elasticInfo, {}, groupEp, epWorldSize,
+      epRankId, moeExpertNum, groupTp, tpWorldSize, tpRankId, expertShardType, sharedExpertNum,
+      sharedExpertRankNum, quantMode, globalBs, expertTokenNumsType, commAlg, zeroExpertNum,
+      copyExpertNum, constExpertNum, expandX, dynamicScales, assistInfoForCombine, expertTokenNums,
+      epRecvCounts, tpRecvCounts, expandScales);
+}
+
+ACLNN(MoeDistributeDispatchV2, (In, x), (In, expertIds), (MaybeIn, scales), (MaybeIn, xActiveMask),
+      (MaybeIn, expertScales), (Group, groupEp), (int64_t, epWorldSize), (int64_t, epRankId),
+      (int64_t, moeExpertNum), (Text, groupTp), (int64_t, tpWorldSize), (int64_t, tpRankId),
+      (int64_t, expertShardType), (int64_t, sharedExpertNum), (int64_t, sharedExpertRankNum),
+      (int64_t, quantMode), (int64_t, globalBs), (int64_t, expertTokenNumsType), (Text, commAlg),
+      (Out, expandX), (MaybeOut, dynamicScales), (Out, assistInfoForCombine),
+      (Out, expertTokenNums), (Out, epRecvCounts), (MaybeOut, tpRecvCounts),
+      (MaybeOut, expandScales)) {
+  aclnn_MoeDistributeDispatchV4::Operator::define(
+      x, expertIds, scales, xActiveMask, expertScales, {}, {}, groupEp, epWorldSize, epRankId,
+      moeExpertNum, groupTp, tpWorldSize, tpRankId, expertShardType, sharedExpertNum,
+      sharedExpertRankNum, quantMode, globalBs, expertTokenNumsType, commAlg, 0, 0, 0, expandX,
+      dynamicScales, assistInfoForCombine, expertTokenNums, epRecvCounts, tpRecvCounts,
+      expandScales);
+}
+
+ACLNN(MoeDistributeDispatch, (In, x), (In, expertIds), (MaybeIn, scales), (MaybeIn, xActiveMask),
+      (MaybeIn, expertScales), (Group, groupEp), (int64_t, epWorldSize), (int64_t, epRankId),
+      (int64_t, moeExpertNum), (Text, groupTp), (int64_t, tpWorldSize), (int64_t, tpRankId),
+      (int64_t, expertShardType), (int64_t, sharedExpertNum), (int64_t, sharedExpertRankNum),
+      (int64_t, quantMode), (int64_t, globalBs), (int64_t, expertTokenNumsType), (Out, expandX),
+      (MaybeOut, dynamicScales), (Out, expandIdx), (Out, expertTokenNums), (Out, epRecvCounts),
+      (MaybeOut, tpRecvCounts), (MaybeOut, expandScales)) {
+  aclnn_MoeDistributeDispatchV4::Operator::define(
+      x, expertIds, scales, xActiveMask, expertScales, {}, {}, groupEp, epWorldSize, epRankId,
+      moeExpertNum, groupTp, tpWorldSize, tpRankId, expertShardType, sharedExpertNum,
+      sharedExpertRankNum, quantMode, globalBs, expertTokenNumsType, "", 0, 0, 0, expandX,
+      dynamicScales, expandIdx, expertTokenNums, epRecvCounts, tpRecvCounts, expandScales);
 }
 
 }  // namespace uncanny::ops

@@ -127,32 +127,8 @@ ACLNN(SparseFlashAttentionV2, (In, query), (In, key), (In, value), (In, sparseIn
                    {attentionOut, returnSoftmaxLse, softmaxMax, softmaxSum});
 }
 
-ACLNN(SparseFlashAttention, (In, query), (In, key), (In, value), (In, sparseIndices),
-      (MaybeIn, blockTable), (MaybeIn, actualSeqLengthsQuery), (MaybeIn, actualSeqLengthsKv),
-      (MaybeIn, queryRope), (MaybeIn, keyRope), (double, scaleValue), (int64_t, sparseBlockSize),
-      (Text, layoutQuery), (Text, layoutKv), (int64_t, sparseMode), (int64_t, preTokens),
-      (int64_t, nextTokens), (int64_t, attentionMode), (bool, returnSoftmaxLse),
-      (Out, attentionOut), (MaybeOut, softmaxMax), (MaybeOut, softmaxSum)) {
-  attend_to_chosen({query, key, value, sparseIndices, blockTable, actualSeqLengthsQuery,
-                    actualSeqLengthsKv, scaleValue, sparseBlockSize, layoutQuery, layoutKv,
-                    sparseMode, preTokens, nextTokens, attentionMode},
-                   queryRope, keyRope, {},
-                   {attentionOut, returnSoftmaxLse, softmaxMax, softmaxSum});
-}
-
-ACLNN(KvQuantSparseFlashAttention, (In, query), (In, key), (In, value), (In, sparseIndices),
-      (MaybeIn, keyDequantScale), (MaybeIn, valueDequantScale), (MaybeIn, blockTable),
-      (MaybeIn, actualSeqLengthsQuery), (MaybeIn, actualSeqLengthsKv), (double, scaleValue),
-      (int64_t, keyQuantMode), (int64_t, valueQuantMode), (int64_t, sparseBlockSize),
-      (Text, layoutQuery), (Text, layoutKv), (int64_t, sparseMode), (int64_t, preTokens),
-      (int64_t, nextTokens), (int64_t, attentionMode), (int64_t, quantScaleRepoMode),
-      (int64_t, tileSize), (int64_t, ropeHeadDim), (Out, attentionOut)) {
-  attend_to_packed({query, key, value, sparseIndices, blockTable, actualSeqLengthsQuery,
-                    actualSeqLengthsKv, scaleValue, sparseBlockSize, layoutQuery, layoutKv,
-                    sparseMode, preTokens, nextTokens, attentionMode},
-                   {keyDequantScale, valueDequantScale, keyQuantMode, valueQuantMode,
-                    quantScaleRepoMode, tileSize, ropeHeadDim},
-                   {attentionOut});
-}
+SPARSE_FLASH_ATTENTION(SparseFlashAttention)
+KV_QUANT_SPARSE_FLASH_ATTENTION(KvQuantSparseFlashAttention, SparseOutputs{attentionOut},
+                                (Out, attentionOut))
 
 }  // namespace uncanny::ops

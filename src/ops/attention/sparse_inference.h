@@ -52,3 +52,36 @@ void attend_to_packed(const SparseInference& call, const CachePacking& packing,
                       const SparseOutputs& outputs);
 
 }  // namespace uncanny::ops
+
+// vllm-ascend's package has these two entry points again, under other names.
+
+#define SPARSE_FLASH_ATTENTION(Name)                                                               \
+  ACLNN(Name, (In, query), (In, key), (In, value), (In, sparseIndices), (MaybeIn, blockTable),     \
+        (MaybeIn, actualSeqLengthsQuery), (MaybeIn, actualSeqLengthsKv), (MaybeIn, queryRope),     \
+        (MaybeIn, keyRope), (double, scaleValue), (int64_t, sparseBlockSize), (Text, layoutQuery), \
+        (Text, layoutKv), (int64_t, sparseMode), (int64_t, preTokens), (int64_t, nextTokens),      \
+        (int64_t, attentionMode), (bool, returnSoftmaxLse), (Out, attentionOut),                   \
+        (MaybeOut, softmaxMax), (MaybeOut, softmaxSum)) {                                          \
+    attend_to_chosen({query, key, value, sparseIndices, blockTable, actualSeqLengthsQuery,         \
+                      actualSeqLengthsKv, scaleValue, sparseBlockSize, layoutQuery, layoutKv,      \
+                      sparseMode, preTokens, nextTokens, attentionMode},                           \
+                     queryRope, keyRope, {},                                                       \
+                     {attentionOut, returnSoftmaxLse, softmaxMax, softmaxSum});                    \
+  }
+
+/// The last parameters differ. `outputs` gathers them.
+#define KV_QUANT_SPARSE_FLASH_ATTENTION(Name, outputs, ...)                                    \
+  ACLNN(Name, (In, query), (In, key), (In, value), (In, sparseIndices),                        \
+        (MaybeIn, keyDequantScale), (MaybeIn, valueDequantScale), (MaybeIn, blockTable),       \
+        (MaybeIn, actualSeqLengthsQuery), (MaybeIn, actualSeqLengthsKv), (double, scaleValue), \
+        (int64_t, keyQuantMode), (int64_t, valueQuantMode), (int64_t, sparseBlockSize),        \
+        (Text, layoutQuery), (Text, layoutKv), (int64_t, sparseMode), (int64_t, preTokens),    \
+        (int64_t, nextTokens), (int64_t, attentionMode), (int64_t, quantScaleRepoMode),        \
+        (int64_t, tileSize), (int64_t, ropeHeadDim), __VA_ARGS__) {                            \
+    attend_to_packed({query, key, value, sparseIndices, blockTable, actualSeqLengthsQuery,     \
+                      actualSeqLengthsKv, scaleValue, sparseBlockSize, layoutQuery, layoutKv,  \
+                      sparseMode, preTokens, nextTokens, attentionMode},                       \
+                     {keyDequantScale, valueDequantScale, keyQuantMode, valueQuantMode,        \
+                      quantScaleRepoMode, tileSize, ropeHeadDim},                              \
+                     outputs);                                                                 \
+  }
