@@ -70,6 +70,43 @@ def tiled(pages):
     return torch_npu.npu_format_cast(tiles(pages).npu(), 29)
 
 
+@pytest.mark.parametrize("mask_type", [4, 5, 6], ids=["distances", "roots", "left-aligned"])
+def test_compressed_alibi(mask_type):
+    shrink = torch.sqrt if mask_type == 5 else torch.clone
+    slopes, places = 2.0 ** -torch.arange(HEADS), torch.arange(256.0)
+    back, hidden = (
+        (places[:, None] - places).clamp(min=0),
+        torch.full((256, 256), -math.inf).triu(1),
+    )
+    mask, given = (
+        (places.expand(HEADS, 256, 256), slopes) if mask_type == 6 else (shrink(back), -slopes)
+    )
+    alibi = {"mask": (mask + hidden).half().npu(), "slopes": given.npu()}
+
+    def expected(keys, values):
+        bias = torch.zeros(3, HEADS, 256, 256)
+        for rows, queries, cached_keys in zip(bias, QUERY_LENGTHS, keys, strict=True):
+            end = len(cached_keys)
+            rows[:, :queries] = -slopes[:, None, None] * shrink(back[end - queries : end])
+        return attend(query, QUERY_LENGTHS, keys, values, True, bias)[0]
+
+    query, key, value = (randn(22, heads, WIDTH) for heads in (HEADS, 2, 2))
+    out = torch.empty_like(query).npu()
+    on_device = [x.npu() for x in (query, key, value)]
+    torch_npu.atb._npu_flash_attention_v2(
+        *on_device, QUERY_LENGTHS, mask_type=mask_type, out=out, **SIZES | alibi
+    )
+    assert_close(out, expected(key.split(QUERY_LENGTHS), value.split(QUERY_LENGTHS)))
+    if mask_type == 6:
+        return
+    cache, table = randn(12, PAGE, 2, WIDTH), page_table()
+    on_device = [x.npu() for x in (query, cache, cache, table)]
+    name = "mask_type_alibi_compress" + "_sort" * (mask_type == 5)
+    encode = torch_npu.atb.npu_self_attention_prefix_encoder
+    got = encode(*on_device, QUERY_LENGTHS, KEY_LENGTHS, HEADS, SCALE, 2, mask_type=name, **alibi)
+    assert_close(got, expected(cached(cache, table), cached(cache, table)))
+
+
 @pytest.mark.usefixtures("internal_formats")
 @pytest.mark.parametrize(("stored", "lengths_on"), [(torch.Tensor.npu, "cpu"), (tiled, "npu")])
 def test_paged_attention(stored, lengths_on):

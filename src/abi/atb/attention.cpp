@@ -34,13 +34,20 @@ AtbMask paged_mask(int64_t code) {
 /// In bfloat16 and in high precision, a card's plain mask has 1 for a hidden key.
 AtbMask encoder_mask(int64_t code, bool has_ones) {
   using enum AtbMask;
-  require_plain(code < 4 || code > 8, "compressed ALiBi masks and sliding windows");
+  require_plain(code != 7 && code != 8, "sliding windows");
   return from_code<AtbMask>("maskType", code,
                             {{0, "none", None},
                              {1, "norm", has_ones ? AddedOrHiding : Added},
                              {2, "alibi", AddedByHead},
                              {3, "norm compress", Causal},
+                             {4, "alibi compress", Distances},
+                             {5, "alibi compress sqrt", RootDistances},
+                             {6, "alibi compress left align", Distances},
                              {9, "causal", Causal}});
+}
+
+bool takes_slopes(AtbMask kind) {
+  return kind == AtbMask::Distances || kind == AtbMask::RootDistances;
 }
 
 /// An int8 cache, with a factor for each channel.
@@ -96,31 +103,37 @@ ATB_OPERATION(PagedAttention, (In, query), (In, keyCache), (bool, isTiled), (May
 /// With `blockTables`, keys and values are paged, and have lengths of their own.
 ATB_OPERATION(SelfAttention, (In, query), (In, key), (bool, isTiled), (In, value),
               (MaybeIn, blockTables), (MaybeIn, mask), (bool, maskIsTiled), (IntList, seqLen),
-              (MaybeIn, seqLenOnDevice), (IntList, kvSeqLen), (int64_t, headNum),
+              (MaybeIn, seqLenOnDevice), (IntList, kvSeqLen), (MaybeIn, slopes), (int64_t, headNum),
               (int64_t, kvHeadNum), (float, qkScale), (int64_t, maskType), (bool, isTriuMask),
               (int64_t, kernelType), (Out, output)) {
   const AtbMask kind =
       encoder_mask(maskType, query.dtype == DType::BFloat16 || kernelType == kHighPrecision);
+  require(!slopes.defined() || takes_slopes(kind), "slopes must be null for this maskType");
+  require_plain(!maskIsTiled || !takes_slopes(kind), "compressed ALiBi masks in FRACTAL_NZ");
   const auto attend = [=](const Ints& lengths, const Tensors& in, const Tensor& out) {
     const auto& [q, keys, values, table, bias] = std::tie(in[0], in[1], in[2], in[3], in[4]);
     AtbBatch batch(q, headNum, kvHeadNum, qkScale, lengths, table.defined() ? kvSeqLen : lengths);
     if (table.defined()) batch.use_pages(table, keys, isTiled);
     if (isTriuMask) batch.use_mask(AtbMask::Causal, {});
-    batch.use_mask(kind, bias, maskIsTiled);
+    if (takes_slopes(kind)) {
+      batch.use_slopes(kind, bias, in[5]);
+    } else {
+      batch.use_mask(kind, bias, maskIsTiled);
+    }
     AtbBatch::store_tokens(
         out, batch.attend(batch.queries_of(q), batch.keys_of(keys), batch.keys_of(values)).output);
   };
-  with_lengths(seqLen, seqLenOnDevice, {query, key, value, blockTables, mask}, output, attend);
+  with_lengths(seqLen, seqLenOnDevice, {query, key, value, blockTables, mask, slopes}, output,
+               attend);
 }
 
 ATB_FUNCTION(SelfAttentionPrefixEncoder, (In, query), (In, key), (In, value), (In, blockTables),
              (MaybeIn, mask), (IntList, seqLen), (IntList, kvSeqLen), (MaybeIn, slopes),
              (int, maskType), (int32_t, headNum), (int32_t, kvHeadNum), (float, qkScale),
              (Out, attnOut)) {
-  require_plain(!slopes.defined(), "compressed ALiBi masks");
   atb_SelfAttention::Operator::define(query, key, false, value, blockTables, mask, false, seqLen,
-                                      {}, kvSeqLen, headNum, kvHeadNum, qkScale, maskType, true,
-                                      kHighPrecision, attnOut);
+                                      {}, kvSeqLen, slopes, headNum, kvHeadNum, qkScale, maskType,
+                                      true, kHighPrecision, attnOut);
 }
 
 }  // namespace uncanny::ops
@@ -160,11 +173,11 @@ Status CreateOperation(const infer::SelfAttentionParam& parameters, Operation** 
                       p.scale_type == 0 && p.layout == 0 && p.latent_width == 0 && p.window == 0,
                   "quantisation, batchRunStatus, clamping, the LogN scale, the BNSD layout, "
                   "mlaVHeadSize and windows");
-    encoder_mask(p.mask_type, false);
-    return [p](AtbArguments& to) {
+    const bool has_slopes = takes_slopes(encoder_mask(p.mask_type, false));
+    return [p, has_slopes](AtbArguments& to) {
       const bool is_paged = p.calculation == kPrefixEncoder;
       to.input().input_and_format().input().input(is_paged).input_and_format(p.mask_type != 0);
-      to.host_or_device_integers().host_integers(is_paged);
+      to.host_or_device_integers().host_integers(is_paged).input(has_slopes);
       to.number(p.heads).number(p.key_heads).number(p.query_scale * p.scale).number(p.mask_type);
       to.number(p.is_causal != 0).number(p.kernel_type).output();
     };

@@ -5,6 +5,7 @@
 
 #include "base/integer_math.h"
 #include "ops/attention/conventions.h"
+#include "ops/core/assemble.h"
 #include "ops/core/math.h"
 #include "ops/core/step.h"
 #include "ops/indexing/indexing.h"
@@ -117,6 +118,36 @@ void AtbBatch::use_mask(AtbMask kind, const Tensor& mask, bool is_tiled) {
   }
   constexpr double kHidden = -std::numeric_limits<double>::infinity();
   options_.bias = kind == AtbMask::AddedOrHiding ? eval(where(bias > 0, kHidden, bias)) : bias;
+}
+
+void AtbBatch::use_slopes(AtbMask kind, const Tensor& mask, const Tensor& slopes) {
+  constexpr int64_t kCorner = 256;
+  require(mask.defined() && slopes.defined(), "mask and slopes must be given for this maskType");
+  require_floating(mask);
+  require_rank(mask, 2, 3);
+  require_shape(mask, mask.rank() == 2 ? Dims{kCorner, kCorner} : Dims{heads_, kCorner, kCorner});
+  require_dtype(slopes, {DType::Float32});
+  require_shape(slopes, {heads_});
+  use_mask(AtbMask::Causal, {});
+
+  // Masks count towards the query or away from it, and the slopes' sign suits that. The second row
+  // shows what a step back from the query adds.
+  const Tensor row = mask.select(-2, 1);
+  const Tensor per_step =
+      eval(slopes * (row.select(-1, 0) - row.select(-1, 1))).reshape({1, heads_, 1, 1});
+  if (kind == AtbMask::Distances) {
+    // The query's own position adds the same to a whole row, which softmax ignores.
+    options_.bias =
+        eval(per_step * -iota(most_keys_)).expand({1, heads_, most_queries_, most_keys_});
+    return;
+  }
+  Ints cached;
+  for (const Sequence& sequence : options_.sequences) {
+    cached.push_back(sequence.keys - sequence.queries);
+  }
+  const Expr distances = constant(cached).reshape({std::ssize(cached), 1, 1, 1}) +
+                         iota(most_queries_).unsqueeze(1) - iota(most_keys_);
+  options_.bias = eval(per_step * sqrt(maximum(distances, 0)));
 }
 
 Tensor AtbBatch::keys_of(const Tensor& given) const {

@@ -17,6 +17,8 @@ enum class AtbMask : uint8_t {
   AddedOrHiding,  ///< The same, but a positive value hides its key.
   AddedByHead,    ///< [(sequences,) heads, queries, keys].
   AddedByToken,   ///< A row for each query of the whole batch.
+  Distances,      ///< A corner of ALiBi's distances, which a slope for each head multiplies.
+  RootDistances,  ///< The same, with the square root of each distance.
 };
 
 class AtbBatch {
@@ -31,6 +33,9 @@ class AtbBatch {
 
   /// A tiled mask is [..., keys / 16, queries, 16].
   void use_mask(AtbMask kind, const Tensor& mask, bool is_tiled = false);
+
+  /// Causal attention with ALiBi, for one of the last two kinds of mask.
+  void use_slopes(AtbMask kind, const Tensor& mask, const Tensor& slopes);
 
   /// Keys or values as [1 or pages, heads, tokens, width].
   Tensor keys_of(const Tensor& given) const;
