@@ -44,6 +44,7 @@ const Table kRules{
     {
         unproven(kOfNewChips, kBefore910B),
         unproven("Mhc*", kBefore950),
+        unproven("MatmulCompressDequant", {.first = Ascend910}),
         unproven(kOf310P, {Ascend910, Ascend910}),
         unproven(kOf310P, {Ascend310, Ascend310B}),
         unproven(kOf910A, {Ascend310, Ascend310B}),

@@ -96,3 +96,8 @@ case(
 )
 inputs = [levels.half(), packed(weight), torch.tensor([0.25]).half(), None, scale, offset]
 case("WeightQuantBatchMatmulV2", inputs, saturated(sums / 4 * scale + offset))
+
+tiles = randint(-128, 128, 9, 2, 16, 32, dtype=INT8)
+index = torch.tensor(list(b"UNCANNY1" * 2), dtype=torch.uint8)
+sizes = torch.tensor([8, 8, tiles.numel()]).to(torch.uint32)
+case("CompressFcOp", [tiles], [tiles.flatten(), index, sizes])
