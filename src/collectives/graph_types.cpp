@@ -12,9 +12,9 @@ using collectives::Kind;
 using collectives::Reduction;
 
 Reduction reduction_of(std::string_view name, DType dtype) {
-  require(
-      (is_floating(dtype) || is_integer(dtype)) && dtype != DType::Bool && dtype != DType::UInt64,
-      "a reduction is not implemented for {}", dtype);
+  require((is_floating(dtype) || is_integer(dtype)) && !is_tiny_float(dtype) &&
+              dtype != DType::Bool && dtype != DType::UInt64,
+          "a reduction is not implemented for {}", dtype);
   using enum Reduction;
   return from_name<Reduction>(
       "reduction", name, {{"sum", Sum}, {"prod", Product}, {"max", Maximum}, {"min", Minimum}});

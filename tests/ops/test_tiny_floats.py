@@ -11,6 +11,18 @@ def test_a_950_computes_them():
     run([sys.executable, "-m", "pytest", "-q", str(cases)], UNCANNY_SOC="Ascend950PR_9599")
 
 
+def test_the_checker_takes_only_what_is_not_finite_for_an_overflow():
+    body = """
+    x = torch.full((2, 64), 1e5).npu()
+    torch_npu.npu_dynamic_quant(x.bfloat16(), dst_type=torch.float8_e4m3fn)[0].cpu()
+    torch_npu.npu_dynamic_mx_quant(x.bfloat16())[0].cpu()
+    x.to(torch.float8_e5m2).cpu()
+    """
+    warnings = run_torch(body, UNCANNY_SOC="950", UNCANNY_CHECK=1).stderr
+    assert warnings.count("[uncanny] overflow") == 1
+    assert "a result in DT_FLOAT8_E5M2" in warnings
+
+
 def test_an_older_chip_refuses_them():
     body = """
     import pytest

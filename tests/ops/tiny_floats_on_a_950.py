@@ -221,12 +221,6 @@ def test_dynamic_quantisation(dtype):
     levels = x.double() / scale.repeat_interleave(128, 1)[:, :200]
     assert_nearest(decoded(values, dtype), levels, dtype)
 
-    values, largest = on_npu(
-        torch_npu.npu_quant_max, x, torch.tensor([3.0]), round_mode=mode, dst_dtype=dtype
-    )
-    assert_same(decoded(values, dtype), nearest(x.double() * 3, dtype))
-    assert_same(largest, x.abs().max()[None])
-
 
 @each(E4M3, E5M2, E2M1, E1M2)
 def test_microscaling(dtype):
@@ -437,6 +431,45 @@ def test_a_microscaled_layer_of_experts():
         x_scale_dtype=MX_SCALE,
     )
     assert_microscaled(*got, microscaled(F.silu(gate) * value, E4M3), E4M3)
+
+
+def test_microscaled_experts_add_into_their_tokens():
+    (x, a), (x_scale, a_factor) = operand(E4M3, 4, 64), mx_scales(4, 64)
+    (weight, b), (scale, b_factor) = operand(E4M3, 2, 32, 64), mx_scales(2, 32, 64)
+    logit, owners = torch.rand(4), torch.tensor([1, 0, 0, 1])
+    got = on_npu(
+        torch_npu.npu_grouped_matmul_finalize_routing,
+        x,
+        weight.mT.contiguous(),
+        torch.tensor([1, 3]),
+        scale=scale.transpose(1, 2).contiguous(),
+        pertoken_scale=x_scale,
+        logit=logit,
+        row_index=owners,
+        output_bs=2,
+        scale_dtype=MX_SCALE,
+        pertoken_scale_dtype=MX_SCALE,
+    )
+    rows = torch.einsum("mk,mnk,m->mn", a * a_factor, (b * b_factor)[[0, 1, 1, 1]], logit.double())
+    assert_sums(got, torch.zeros(2, 32).double().index_add(0, owners, rows))
+
+
+@each(E4M3, E5M2)
+def test_a_swiglu_and_a_cache_in_float8(dtype):
+    x = torch.randn(3, 64).bfloat16()
+    values, scale = on_npu(
+        torch_npu.npu_dequant_swiglu_quant, x, activate_left=True, quant_mode=1, dst_type=dtype
+    )
+    real = F.silu(x[:, :32].double()) * x[:, 32:]
+    assert_sums(scale, real.abs().amax(1) / top(dtype))
+    assert_nearest(values.double(), real / scale[:, None], dtype)
+
+    cache, steps = torch.zeros(3, 4, 64).to(dtype), torch.rand(64).bfloat16() + 1
+    places = torch.tensor([2, 2, 2]).int()
+    got = on_npu(
+        torch_npu.npu_quant_scatter, cache, places, x[:, None], steps, None, -2, -1, "update", dtype
+    )
+    assert_nearest(got.double(), F.pad(x[:, None].double() / steps, (0, 0, 2, 1)), dtype)
 
 
 def test_transposed_batches():

@@ -2,6 +2,7 @@
 
 #include "ops/core/expr.h"
 
+#include <cmath>
 #include <limits>
 #include <optional>
 
@@ -144,8 +145,14 @@ Expr apply(const Primitive& primitive, Yields yields, std::initializer_list<Expr
   if (operands.size() != 2 || category_of(dtype) < Category::Floating) {
     return apply_as(primitive, dtype, DType::Bool, operands);
   }
+  // A type without infinity would round it to a number, which then would count as infinite.
+  const auto rounded = [dtype](const Expr& operand) {
+    const Node& node = operand.node();
+    const bool is_infinity = node.kind == Node::Kind::Constant && std::isinf(node.value.real());
+    return is_infinity ? operand : cast(operand, dtype);
+  };
   const Expr* pair = operands.begin();
-  return apply_as(primitive, dtype, DType::Bool, {cast(pair[0], dtype), cast(pair[1], dtype)});
+  return apply_as(primitive, dtype, DType::Bool, {rounded(pair[0]), rounded(pair[1])});
 }
 
 }  // namespace uncanny::ops

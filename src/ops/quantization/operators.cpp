@@ -202,17 +202,6 @@ ACLNN(DynamicQuantV3, (In, x), (MaybeIn, smoothScales), (MaybeIn, groupIndex), (
                 {smoothScales, groupIndex, dstType, isSymmetrical, quantMode});
 }
 
-/// For delayed scaling: the largest magnitude now sets the scale of a later call.
-ACLNN(QuantMax, (In, x), (In, scale), (Text, roundMode), (Type, dstType), (Out, y),
-      (Out, amaxOut)) {
-  require_dtype(y, {DType::HiFloat8, DType::Float8E5M2, DType::Float8E4M3});
-  require_dtype(y, {dstType});
-  require_shape(scale, {1});
-  const Tensor largest = amax(abs(x), all_axes(x));
-  store_quantized(y, round_for(scaled_and_shifted(x, scale, {}, false, -1), dstType, roundMode));
-  store(amaxOut, maximum(largest, 0));
-}
-
 ACLNN(FakeQuantPerTensorAffineCachemask, (In, self), (In, scale), (In, zeroPoint),
       (float, fakeQuantEnabled), (int64_t, quantMin), (int64_t, quantMax), (Out, out),
       (Out, mask)) {

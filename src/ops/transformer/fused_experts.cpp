@@ -1,4 +1,4 @@
-// Grouped products of integers, fused with the step before or after them.
+// Grouped products of quantised operands, fused with the step before or after them.
 
 #include "ops/aclnn/tiled_parameters.h"
 #include "ops/attention/conventions.h"
@@ -49,7 +49,7 @@ ACLNN(GroupedMatmulFinalizeRoutingV3, (In, x1), (TiledIn, x2), (In, scale), (May
       (bool, transposeX1), (bool, transposeX2), (int64_t, groupListType), (IntList, tuningConfig),
       (Out, out)) {
   refuse_any({antiquantScale, antiquantOffset}, "the modes that use it");
-  require_dtype(x1, {DType::Int8});
+  if (!is_tiny_float(x1.dtype)) require_dtype(x1, {DType::Int8});
   require_rank(x1, 2);
   require_rank(x2, 3);
   require_rank(out, 2);
@@ -57,7 +57,7 @@ ACLNN(GroupedMatmulFinalizeRoutingV3, (In, x1), (TiledIn, x2), (In, scale), (May
   const Tensor x = transposeX1 ? x1.transpose() : x1;
   const int64_t rows = x.shape[0];
   for (const Tensor& by_row : {pertokenScale, logit, rowIndex}) {
-    if (!by_row.defined()) continue;
+    if (!by_row.defined() || by_row.dtype == DType::Float8E8M0) continue;
     require(by_row.numel() == rows, "{} must have {} values, but has shape {}", name_of(by_row),
             rows, by_row.shape);
   }

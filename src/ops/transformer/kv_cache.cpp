@@ -91,12 +91,12 @@ void read_from_pages(const Tensor& out, const Tensor& cache, std::string_view mo
 void update_quantized(const Tensor& cache, const Tensor& indices, const Tensor& updates,
                       const Tensor& scales, const Tensor& zero_points, int64_t axis,
                       int64_t quant_axis) {
-  require_dtype(cache, {DType::Int8});
+  require_dtype(cache, {DType::Int8, DType::HiFloat8, DType::Float8E5M2, DType::Float8E4M3});
   require(wrap_axis(quant_axis, updates.rank()) == updates.rank() - 1,
           "quantAxis must be the last, but is {}", quant_axis);
   Expr levels = retype(updates, DType::Float32) / scales.flatten();
   if (zero_points.defined()) levels = levels + zero_points.flatten();
-  update_windows(cache, indices, eval(saturate(levels, DType::Int8)), axis);
+  update_windows(cache, indices, eval(saturate(levels, cache.dtype)), axis);
 }
 
 ACLNN(ScatterPaKvCache, (In, key), (InOut, keyCacheRef), (In, slotMapping), (In, value),
@@ -135,11 +135,10 @@ ACLNN(InplaceQuantScatter, (InOut, selfRef), (In, indices), (In, updates), (In, 
   update_quantized(selfRef, indices, updates, quantScales, quantZeroPoints, axis, quantAxis);
 }
 
-/// The other ways of rounding are for the floating types of 8 bits.
 ACLNN(InplaceQuantScatterV2, (InOut, selfRef), (In, indices), (In, updates), (In, quantScales),
       (MaybeIn, quantZeroPoints), (int64_t, axis), (int64_t, quantAxis), (int64_t, reduction),
       (Text, roundMode)) {
-  require(roundMode == "rint", "roundMode must be rint for int8, but is '{}'", roundMode);
+  require_usual_rounding(selfRef.dtype, roundMode);
   aclnn_InplaceQuantScatter::Operator::define(selfRef, indices, updates, quantScales,
                                               quantZeroPoints, axis, quantAxis, reduction);
 }

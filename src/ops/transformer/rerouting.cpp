@@ -27,7 +27,7 @@ ACLNN(MoeReRouting, (In, tokens), (In, expertTokenNumPerRank), (MaybeIn, perToke
       argsort(eval(runs.within(runs.spread(expert_of_run), experts)).squeeze(1), 0);
   store(permuteTokensOut, index_select(tokens, 0, order));
   if (perTokenScales.defined()) {
-    require_rank(perTokenScales, 1, 2);
+    require_rank(perTokenScales, 1, 3);
     require_shape(perTokenScales, perTokenScales.shape.with(0, count));
     store(permutePerTokenScalesOut, index_select(perTokenScales, 0, order));
   } else if (permutePerTokenScalesOut.defined()) {

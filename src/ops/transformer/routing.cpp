@@ -63,7 +63,9 @@ DispatchedTokens fill_rows(const TokenDispatch& call, const RoutingOptions& opti
   if (kind == RowQuantization::None) {
     if (call.scale.defined()) scale = eval(take_rows(call.scale, tokens));
   } else if (kind == RowQuantization::Cast) {
-    rows = to_quantized(rows, dtype);
+    require(dtype == DType::HiFloat8, "expandedXOut must be {} when quantMode is 6, but is {}",
+            DType::HiFloat8, dtype);
+    rows = cast(rows, dtype);
   } else if (kind == RowQuantization::Static) {
     require(call.scale.defined(), "scale must be given when quantMode is {}", call.quant_mode);
     rows = to_quantized(rescale(rows, call.scale.reshape({}), call.offset), dtype);
