@@ -85,6 +85,11 @@ def test_a_310p(run):
 
 
 @slow
+def test_a_950(run):
+    generate(run, "qwen3 --graph", UNCANNY_SOC="Ascend950PR_9599")
+
+
+@slow
 def test_new_weights_come_from_another_process(run):
     apart = {"VLLM_ENABLE_V1_MULTIPROCESSING": 1, "VLLM_ALLOW_INSECURE_SERIALIZATION": 1}
     generate(run, "", "new_weights", **apart)
