@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(uncanny LANGUAGES C CXX)
 
 option(UNCANNY_TESTS "Build the C++ tests" OFF)
-option(UNCANNY_FETCH_LIBRARIES "Fetch requirements/libraries.txt from conda-forge" OFF)
+option(UNCANNY_FETCH_LIBRARIES "Fetch our C++ libraries and codecs from conda-forge" OFF)
 set(UNCANNY_SANITIZE "" CACHE STRING "Sanitisers to build with, as -fsanitize takes them")
 
 include(cmake/Toolchain.cmake)
@@ -76,6 +76,11 @@ target_link_libraries(abi PRIVATE nlohmann_json::nlohmann_json)
 file(GLOB old_strings CONFIGURE_DEPENDS src/abi/ge/old_strings/*.cpp)
 set_source_files_properties(${old_strings} PROPERTIES COMPILE_DEFINITIONS _GLIBCXX_USE_CXX11_ABI=0)
 
+uncanny_layer(media USES kernels runtime)
+find_path(CODEC_HEADERS wels/codec_api.h REQUIRED)
+target_include_directories(media SYSTEM PRIVATE ${CODEC_HEADERS})
+uncanny_layer(dvpp USES abi media)
+
 uncanny_layer(tools USES graph triton)
 target_link_libraries(tools PRIVATE CLI11::CLI11)
 # The version is written once, in the Python package.
@@ -87,6 +92,7 @@ target_compile_definitions(tools PRIVATE UNCANNY_VERSION=${quoted_version})
 # These only plan work, so they are built for a short compilation.
 if(NOT UNCANNY_SANITIZE)
   target_compile_options(graph PRIVATE -Og)
+  target_compile_options(dvpp PRIVATE -Og)
   target_compile_options(tools PRIVATE -O0)
   file(GLOB type_sources CONFIGURE_DEPENDS src/ops/*/*types.cpp src/ops/schema/listing.cpp)
   file(GLOB translator_sources CONFIGURE_DEPENDS src/triton/translate/*.cpp)
@@ -95,6 +101,7 @@ if(NOT UNCANNY_SANITIZE)
 endif()
 
 include(cmake/Libraries.cmake)
+include(cmake/Codecs.cmake)
 include(cmake/Tree.cmake)
 uncanny_tool(aoe uncanny_aoe)
 uncanny_tool(atc uncanny_atc)

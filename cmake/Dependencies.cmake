@@ -7,6 +7,7 @@ if(UNCANNY_FETCH_LIBRARIES)
   execute_process(
     COMMAND ${Python_EXECUTABLE} ${PROJECT_SOURCE_DIR}/tools/fetch_conda.py
       ${fetched} ${PROJECT_BINARY_DIR}/downloads ${PROJECT_SOURCE_DIR}/requirements/libraries.txt
+      ${PROJECT_SOURCE_DIR}/requirements/codecs.txt
     COMMAND_ERROR_IS_FATAL ANY)
   list(PREPEND CMAKE_PREFIX_PATH ${fetched})
 endif()

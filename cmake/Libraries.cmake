@@ -33,6 +33,8 @@ list(APPEND UNCANNY_NAMED_LIBRARIES
   ascend_dump ascendalog atb error_manager ge_common_base mmpa profapi register unified_dlog)
 # The transfer engine, under its two names, and the library that its clients take strings from.
 list(APPEND UNCANNY_NAMED_LIBRARIES cann_hixl llm_datadist metadef)
+# The two newer interfaces of media processing.
+list(APPEND UNCANNY_NAMED_LIBRARIES acl_dvpp_mpi acl_dvpp_op)
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/named_library.c CONTENT "")
 foreach(name IN LISTS UNCANNY_NAMED_LIBRARIES)
   add_library(named_${name} SHARED ${PROJECT_BINARY_DIR}/named_library.c)

@@ -16,7 +16,7 @@ COMPONENTS = ("compiler", "opp", "runtime")
 # Sample programs look for acl/ in one of these under DDK_PATH.
 OLDER_INCLUDE_FOLDERS = ("acllib/include", "runtime/include")
 # Applications link these from runtime/lib64/stub. Each is a linker script that names the real one.
-STUBS = ("libascendcl.so", "libacl_cblas.so", "libacl_dvpp.so")
+STUBS = ("ascendcl", "acl_cblas", "acl_dvpp", "acl_dvpp_mpi")
 # Customary header names that follow from the name of no operator of ours.
 IRREGULAR_HEADERS = (
     *("argmax", "avgpool2d", "geglu", "grouped_matmul_v3", "logsoftmax", "pow"),
@@ -138,6 +138,14 @@ def operator_headers(operators: list[Operator]) -> dict[str, str]:
     return {f"include/aclnnop/{name}": text for name, text in files.items()}
 
 
+def media_operator_headers() -> dict[str, str]:
+    """Each of DVPP's tensor operators has a header of its name, and ours all lead to one."""
+    common = "acldvppop/acldvpp_op_api.h"
+    names = re.findall(r"^UNCANNY_DVPP_OPERATOR\(\s*(\w+)", (HEADERS / common).read_text(), re.M)
+    stems = ["base", "init", *map(header_stem, names)]
+    return {f"include/acldvppop/acldvpp_{stem}.h": f'#include "{common}"\n' for stem in stems}
+
+
 def public_headers() -> dict[str, str]:
     files: dict[str, str] = {}
     for path in HEADERS.rglob("*"):
@@ -213,13 +221,14 @@ def cann_version(tree: Tree) -> str:
 
 
 def complete(tree: Tree) -> None:
-    files = operator_headers(read_operators(tree)) | public_headers()
+    files = operator_headers(read_operators(tree)) | media_operator_headers() | public_headers()
     version = cann_version(tree)
     files |= {f"{name}/version.info": f"Version={version}\n" for name in COMPONENTS}
     for path in MODULES.rglob("*.py"):
         text = path.read_text().replace("@CANN_VERSION@", version)
         files[f"{MODULE_FOLDER}/{path.relative_to(MODULES)}"] = text
-    files |= {f"runtime/lib64/stub/{name}": f"INPUT(../../../lib64/{name})\n" for name in STUBS}
+    for name in STUBS:
+        files[f"runtime/lib64/stub/lib{name}.so"] = f"INPUT(../../../lib64/lib{name}.so)\n"
     files |= {f"lib64/lib{name}.a": "INPUT(-lascendcl)\n" for name in LINKED_ONLY}
     files |= machine_folder(tree, files) | chip_files(tree)
     files |= CPU_DEBUG_PACKAGE

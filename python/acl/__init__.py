@@ -10,6 +10,7 @@ from typing import NoReturn
 
 from acl import _library as c
 from acl import mdl as mdl
+from acl import media as media
 from acl import op as op
 from acl import rt as rt
 from acl import util as util
@@ -119,6 +120,6 @@ def set_tensor_const(desc: int, data: int, length: int) -> int:
 
 
 def __getattr__(name: str) -> NoReturn:
-    if name in ("media", "himpi"):
-        raise AttributeError(f"acl.{name} is not supported: Uncanny has no DVPP image functions")
+    if name == "himpi":
+        raise AttributeError("acl.himpi is not supported: use acl.media, or hi_mpi from C")
     raise c.lacking(__name__, name)

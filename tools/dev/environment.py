@@ -71,7 +71,7 @@ def set_up(client: str | None = None) -> Path:
     prefix, folder = PREFIX, REQUIREMENTS
     if client:
         prefix, folder = CLIENT_PREFIXES.resolve() / client, REQUIREMENTS / client
-    conda = _existing(folder, "libraries.txt", "conda.txt")
+    conda = _existing(folder, "libraries.txt", "codecs.txt", "conda.txt")
     pip = _existing(folder, "pip.txt", "alone.txt", "constraints.txt")
     HOME.mkdir(exist_ok=True)
     with (HOME / "lock").open("w") as lock:

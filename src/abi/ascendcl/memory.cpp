@@ -5,7 +5,6 @@
 
 #include "abi/entry.h"
 #include "acl/acl_rt.h"
-#include "acl/ops/acl_dvpp.h"
 #include "runtime/address_space.h"
 #include "runtime/context.h"
 #include "runtime/host_registration.h"
@@ -33,13 +32,6 @@ ACL_ENTRY(aclrtMallocAlign32, (void**, devPtr), (size_t, size), (aclrtMemMallocP
 
 ACL_ENTRY(aclrtMallocCached, (void**, devPtr), (size_t, size), (aclrtMemMallocPolicy, policy)) {
   allocate_on_device(devPtr, size);
-}
-
-ACL_ENTRY(acldvppMalloc, (void**, devPtr), (size_t, size)) { allocate_on_device(devPtr, size); }
-
-ACL_ENTRY(acldvppFree, (void*, devPtr)) {
-  require_pointer(devPtr, "devPtr");
-  runtime::free_device(devPtr, "devPtr");
 }
 
 ACL_ENTRY(aclrtFree, (void*, devPtr)) {

@@ -1,0 +1,42 @@
+/* How the bytes of a picture are laid out. Both interfaces of media processing use these. */
+#ifndef UNCANNY_ACL_DVPP_PIXEL_FORMATS_H
+#define UNCANNY_ACL_DVPP_PIXEL_FORMATS_H
+
+#include "../acl_base.h"
+
+/* A semiplanar picture has all its luma first, and then pairs of chroma: 1 is NV12, and 2 NV21. */
+typedef enum acldvppPixelFormat ACL_ENUM_BASE {
+  PIXEL_FORMAT_YUV_400 = 0,
+  PIXEL_FORMAT_YUV_SEMIPLANAR_420 = 1,
+  PIXEL_FORMAT_YVU_SEMIPLANAR_420 = 2,
+  PIXEL_FORMAT_YUV_SEMIPLANAR_422 = 3,
+  PIXEL_FORMAT_YVU_SEMIPLANAR_422 = 4,
+  PIXEL_FORMAT_YUV_SEMIPLANAR_444 = 5,
+  PIXEL_FORMAT_YVU_SEMIPLANAR_444 = 6,
+  PIXEL_FORMAT_YUYV_PACKED_422 = 7,
+  PIXEL_FORMAT_UYVY_PACKED_422 = 8,
+  PIXEL_FORMAT_YVYU_PACKED_422 = 9,
+  PIXEL_FORMAT_VYUY_PACKED_422 = 10,
+  PIXEL_FORMAT_YUV_PACKED_444 = 11,
+  PIXEL_FORMAT_RGB_888 = 12,
+  PIXEL_FORMAT_BGR_888 = 13,
+  PIXEL_FORMAT_ARGB_8888 = 14,
+  PIXEL_FORMAT_ABGR_8888 = 15,
+  PIXEL_FORMAT_RGBA_8888 = 16,
+  PIXEL_FORMAT_BGRA_8888 = 17,
+  PIXEL_FORMAT_YUV_SEMIPLANAR_440 = 1000,
+  PIXEL_FORMAT_YVU_SEMIPLANAR_440 = 1001,
+
+  /* These are declared so that programs compile. Every operation refuses them. */
+  PIXEL_FORMAT_YUV_SEMI_PLANNER_420_10BIT = 18,
+  PIXEL_FORMAT_YVU_SEMI_PLANNER_420_10BIT = 19,
+  PIXEL_FORMAT_YVU_PLANAR_420 = 20,
+  PIXEL_FORMAT_BGR_888_PLANAR = 70,
+  PIXEL_FORMAT_FLOAT32 = 1002,
+  PIXEL_FORMAT_BUTT = 1003,
+
+  /* Asks a decoder for the file's own format. */
+  PIXEL_FORMAT_UNKNOWN = 10000,
+} acldvppPixelFormat;
+
+#endif
