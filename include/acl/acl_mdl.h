@@ -19,7 +19,7 @@ extern "C" {
 /* The last input of a model that was converted with gears. */
 #define ACL_DYNAMIC_TENSOR_NAME "ascend_mbatch_shape_data"
 
-/* The input that dynamic AIPP would add. No model of Uncanny's has it. */
+/* The input that dynamic AIPP adds, for its settings. */
 #define ACL_DYNAMIC_AIPP_NAME "ascend_dynamic_aipp_data"
 
 typedef struct aclmdlDesc aclmdlDesc;
@@ -154,6 +154,46 @@ typedef enum aclmdlInputAippType ACL_ENUM_BASE {
 
 aclError aclmdlGetAippType(uint32_t modelId, size_t index, aclmdlInputAippType* type,
                            size_t* dynamicAttachedDataIndex);
+
+/* The settings of dynamic AIPP. Those with a batchIndex are for one picture of the batch. */
+typedef struct aclmdlAIPP aclmdlAIPP;
+typedef enum aclAippInputFormat ACL_ENUM_BASE {
+  ACL_YUV420SP_U8 = 1,
+  ACL_XRGB8888_U8 = 2,
+  ACL_RGB888_U8 = 3,
+  ACL_YUV400_U8 = 4,
+} aclAippInputFormat;
+
+aclmdlAIPP* aclmdlCreateAIPP(uint64_t batchSize);
+aclError aclmdlDestroyAIPP(const aclmdlAIPP* aipp);
+aclError aclmdlSetAIPPInputFormat(aclmdlAIPP* aipp, aclAippInputFormat format);
+aclError aclmdlSetAIPPSrcImageSize(aclmdlAIPP* aipp, int32_t width, int32_t height);
+aclError aclmdlSetAIPPRbuvSwapSwitch(aclmdlAIPP* aipp, int8_t on);
+aclError aclmdlSetAIPPAxSwapSwitch(aclmdlAIPP* aipp, int8_t on);
+aclError aclmdlSetAIPPCscParams(aclmdlAIPP* aipp, int8_t on, int16_t r0c0, int16_t r0c1,
+                                int16_t r0c2, int16_t r1c0, int16_t r1c1, int16_t r1c2,
+                                int16_t r2c0, int16_t r2c1, int16_t r2c2, uint8_t out0,
+                                uint8_t out1, uint8_t out2, uint8_t in0, uint8_t in1, uint8_t in2);
+aclError aclmdlSetAIPPScfParams(aclmdlAIPP* aipp, int8_t on, int32_t inputWidth,
+                                int32_t inputHeight, int32_t outputWidth, int32_t outputHeight,
+                                uint64_t batchIndex);
+aclError aclmdlSetAIPPCropParams(aclmdlAIPP* aipp, int8_t on, int32_t left, int32_t top,
+                                 int32_t width, int32_t height, uint64_t batchIndex);
+aclError aclmdlSetAIPPPaddingParams(aclmdlAIPP* aipp, int8_t on, int32_t top, int32_t bottom,
+                                    int32_t left, int32_t right, uint64_t batchIndex);
+aclError aclmdlSetAIPPDtcPixelMean(aclmdlAIPP* aipp, int16_t channel0, int16_t channel1,
+                                   int16_t channel2, int16_t channel3, uint64_t batchIndex);
+aclError aclmdlSetAIPPDtcPixelMin(aclmdlAIPP* aipp, float channel0, float channel1, float channel2,
+                                  float channel3, uint64_t batchIndex);
+aclError aclmdlSetAIPPPixelVarReci(aclmdlAIPP* aipp, float channel0, float channel1, float channel2,
+                                   float channel3, uint64_t batchIndex);
+
+/* These copy the settings into the dataset. The first takes the index of ACL_DYNAMIC_AIPP_NAME, and
+ * the second that of the pictures. */
+aclError aclmdlSetInputAIPP(uint32_t modelId, aclmdlDataset* dataset, size_t index,
+                            const aclmdlAIPP* aipp);
+aclError aclmdlSetAIPPByInputIndex(uint32_t modelId, aclmdlDataset* dataset, size_t index,
+                                   const aclmdlAIPP* aipp);
 
 /* Dumping the tensors of an operator that failed is not supported. These fail, and say so. */
 

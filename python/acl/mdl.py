@@ -279,5 +279,127 @@ def set_input_dynamic_dims(model_id: int, dataset: int, index: int, dims: Fields
     return c.call("aclmdlSetInputDynamicDims", model_id, *arguments)
 
 
+def create_aipp(batch_size: int) -> int:
+    return c.call_for_pointer("aclmdlCreateAIPP", c.size(batch_size))
+
+
+def destroy_aipp(aipp: int) -> int:
+    return c.call("aclmdlDestroyAIPP", c.pointer(aipp))
+
+
+def set_aipp_input_format(aipp: int, format: int) -> int:
+    return c.call("aclmdlSetAIPPInputFormat", c.pointer(aipp), format)
+
+
+def set_aipp_src_image_size(aipp: int, width: int, height: int) -> int:
+    return c.call("aclmdlSetAIPPSrcImageSize", c.pointer(aipp), width, height)
+
+
+def set_aipp_rbuv_swap_switch(aipp: int, on: int) -> int:
+    return c.call("aclmdlSetAIPPRbuvSwapSwitch", c.pointer(aipp), on)
+
+
+def set_aipp_ax_swap_switch(aipp: int, on: int) -> int:
+    return c.call("aclmdlSetAIPPAxSwapSwitch", c.pointer(aipp), on)
+
+
+def set_aipp_csc_params(aipp: int, on: int, *numbers: int) -> int:
+    """The matrix by rows, three biases of the output, and three of the input."""
+    if len(numbers) != 15:
+        raise TypeError(f"expected 15 numbers after the switch, but got {len(numbers)}")
+    return c.call("aclmdlSetAIPPCscParams", c.pointer(aipp), on, *numbers)
+
+
+def set_aipp_scf_params(
+    aipp: int,
+    on: int,
+    input_width: int,
+    input_height: int,
+    output_width: int,
+    output_height: int,
+    batch_index: int,
+) -> int:
+    return c.call(
+        "aclmdlSetAIPPScfParams",
+        c.pointer(aipp),
+        on,
+        input_width,
+        input_height,
+        output_width,
+        output_height,
+        c.size(batch_index),
+    )
+
+
+def set_aipp_crop_params(
+    aipp: int, on: int, left: int, top: int, width: int, height: int, batch_index: int
+) -> int:
+    return c.call(
+        "aclmdlSetAIPPCropParams",
+        c.pointer(aipp),
+        on,
+        left,
+        top,
+        width,
+        height,
+        c.size(batch_index),
+    )
+
+
+def set_aipp_padding_params(
+    aipp: int, on: int, top: int, bottom: int, left: int, right: int, batch_index: int
+) -> int:
+    return c.call(
+        "aclmdlSetAIPPPaddingParams",
+        c.pointer(aipp),
+        on,
+        top,
+        bottom,
+        left,
+        right,
+        c.size(batch_index),
+    )
+
+
+def set_aipp_dtc_pixel_mean(
+    aipp: int, channel0: int, channel1: int, channel2: int, channel3: int, batch_index: int
+) -> int:
+    return c.call(
+        "aclmdlSetAIPPDtcPixelMean",
+        c.pointer(aipp),
+        channel0,
+        channel1,
+        channel2,
+        channel3,
+        c.size(batch_index),
+    )
+
+
+def set_aipp_dtc_pixel_min(
+    aipp: int, channel0: float, channel1: float, channel2: float, channel3: float, batch_index: int
+) -> int:
+    values = map(ctypes.c_float, (channel0, channel1, channel2, channel3))
+    return c.call("aclmdlSetAIPPDtcPixelMin", c.pointer(aipp), *values, c.size(batch_index))
+
+
+def set_aipp_pixel_var_reci(
+    aipp: int, channel0: float, channel1: float, channel2: float, channel3: float, batch_index: int
+) -> int:
+    values = map(ctypes.c_float, (channel0, channel1, channel2, channel3))
+    return c.call("aclmdlSetAIPPPixelVarReci", c.pointer(aipp), *values, c.size(batch_index))
+
+
+def set_input_aipp(model_id: int, dataset: int, index: int, aipp: int) -> int:
+    return c.call(
+        "aclmdlSetInputAIPP", model_id, c.pointer(dataset), c.size(index), c.pointer(aipp)
+    )
+
+
+def set_aipp_by_input_index(model_id: int, dataset: int, index: int, aipp: int) -> int:
+    return c.call(
+        "aclmdlSetAIPPByInputIndex", model_id, c.pointer(dataset), c.size(index), c.pointer(aipp)
+    )
+
+
 def __getattr__(name: str) -> NoReturn:
     raise c.lacking(__name__, name)

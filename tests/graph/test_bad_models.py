@@ -54,7 +54,7 @@ def test_bad_graphs(text, words):
         ("--input_shape=x:1,3,2000000000,2000000000", "at most 1 TiB"),
         ("--dynamic_dims=1;2", "needs a -1"),
         ("--precision_mode=fp8", "force_fp16"),
-        ("--insert_op_conf=dynamic.cfg", "dynamic AIPP is not supported"),
+        ("--insert_op_conf=dynamic.cfg", "max_src_image_size must be"),
         ("--insert_op_conf=misspelt.cfg", '"corp" is not a setting'),
     ],
 )

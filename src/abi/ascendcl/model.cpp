@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "abi/ascendcl/dynamic_aipp.h"
 #include "abi/entry.h"
 #include "acl/acl_mdl.h"
 #include "graph/om/om.h"
@@ -109,6 +110,12 @@ ACL_ENTRY(aclmdlGetAippType, (uint32_t, modelId), (size_t, index), (aclmdlInputA
   const bool has_aipp = index < model.inputs.size() && !model.inputs[index].picture.empty();
   POINTEE(type) = has_aipp ? ACL_DATA_WITH_STATIC_AIPP : ACL_DATA_WITHOUT_AIPP;
   POINTEE(dynamicAttachedDataIndex) = ACL_INVALID_NODE_INDEX;
+  for (const AippInputs& aipp : dynamic_aipps(model)) {
+    if (index == aipp.settings) *type = ACL_DYNAMIC_AIPP_NODE;
+    if (index != aipp.pictures) continue;
+    *type = ACL_DATA_WITH_DYNAMIC_AIPP;
+    *dynamicAttachedDataIndex = aipp.settings;
+  }
 }
 
 }  // namespace uncanny::abi

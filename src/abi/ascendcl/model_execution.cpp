@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "abi/ascendcl/data_buffer.h"
+#include "abi/ascendcl/dynamic_aipp.h"
 #include "abi/ascendcl/model.h"
 #include "abi/ascendcl/tensor_description.h"
 #include "abi/entry.h"
@@ -25,6 +26,7 @@ struct Dataset {
     aclDataBuffer* buffer;
     std::shared_ptr<TensorDescription> description;  ///< Of no type until it is set, or run into.
     aclTensorDesc* description_handle;
+    int64_t aipp_bytes = 0;  ///< What the settings of dynamic AIPP have it read here.
   };
 
   Dataset() = default;
@@ -73,7 +75,7 @@ Type described_type(const Dataset::Entry& entry, const Port& port) {
   if (description.dtype != ACL_DT_UNDEFINED) {
     return {dtype_from_code(description.dtype, port.name), description.shape};
   }
-  require(port.is_static(),
+  require(port.is_static() || entry.aipp_bytes > 0,
           "{:?} has the dynamic shape {}; give its own with aclmdlSetDatasetTensorDesc", port.name,
           *port.shape);
   return {port.dtype, *port.shape};
@@ -94,10 +96,16 @@ graph::Arrays gather_inputs(const graph::LoadedModel& loaded, const aclmdlDatase
           Gears::flag_of(model.gears.kind));
   const std::vector<Type> geared =
       has_gears ? model.input_types(dataset->gear) : std::vector<Type>();
+  for (const AippInputs& aipp : dynamic_aipps(model)) {
+    require(
+        dataset->entries[aipp.pictures].aipp_bytes > 0,
+        "the model has dynamic AIPP, but aclmdlSetInputAIPP was not called on the input dataset");
+  }
   graph::Arrays inputs;
   for (size_t i = 0; i < model.inputs.size(); ++i) {
     const Dataset::Entry& entry = dataset->entries[i];
-    const Type type = has_gears ? geared[i] : described_type(entry, model.inputs[i]);
+    Type type = has_gears ? geared[i] : described_type(entry, model.inputs[i]);
+    if (entry.aipp_bytes > 0) type.shape = {entry.aipp_bytes};
     loaded.check_input(i, type);
     const auto buffer = find_handle<DataBuffer>(entry.buffer, "an input's buffer");
     check_buffer(*buffer, type, model.inputs[i], ACL_ERROR_MODEL_INPUT_NOT_MATCH);
@@ -197,7 +205,36 @@ void set_gear(graph::LoadedModel& loaded, aclmdlDataset* handle, size_t index, G
   dataset->gear = gear;
 }
 
+/// `index` is that of the input which `role` picks.
+void set_aipp(uint32_t id, aclmdlDataset* handle, size_t index, size_t AippInputs::* role,
+              const aclmdlAIPP* settings) {
+  const auto loaded = find_model(id);
+  const graph::Model& model = loaded->model();
+  const std::vector<AippInputs> all = dynamic_aipps(model);
+  require(!all.empty(), "the model was converted without dynamic AIPP");
+  const auto aipp = std::ranges::find(all, index, role);
+  require(aipp != all.end(), "index must be that of dynamic AIPP, such as {}, but is {}",
+          all[0].*role, index);
+  const auto dataset = find_dataset(handle);
+  const auto buffer = find_handle<DataBuffer>(dataset->at(aipp->settings).buffer, "its buffer");
+  const Port& port = model.inputs[aipp->settings];
+  check_buffer(*buffer, {port.dtype, *port.shape}, port, ACL_ERROR_INVALID_PARAM);
+  dataset->at(aipp->pictures);
+  dataset->entries[aipp->pictures].aipp_bytes =
+      store_aipp_settings(*find_handle<AippSettings>(settings, "aipp"), model, *aipp, buffer->data);
+}
+
 }  // namespace
+
+ACL_ENTRY(aclmdlSetInputAIPP, (uint32_t, modelId), (aclmdlDataset*, dataset), (size_t, index),
+          (const aclmdlAIPP*, aipp)) {
+  set_aipp(modelId, dataset, index, &AippInputs::settings, aipp);
+}
+
+ACL_ENTRY(aclmdlSetAIPPByInputIndex, (uint32_t, modelId), (aclmdlDataset*, dataset),
+          (size_t, index), (const aclmdlAIPP*, aipp)) {
+  set_aipp(modelId, dataset, index, &AippInputs::pictures, aipp);
+}
 
 ACL_VALUE_ENTRY(aclmdlDataset*, nullptr, aclmdlCreateDataset) {
   return new_handle<aclmdlDataset*>(std::make_shared<Dataset>());

@@ -1,12 +1,15 @@
-// Static AIPP: its configuration file, and the node that it puts in front of an input.
+// AIPP: its configuration file, and the node that it puts in front of an input.
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <map>
 #include <utility>
 
+#include "acl/acl_mdl.h"
 #include "base/text.h"
 #include "graph/build/ports.h"
+#include "graph/fused/dynamic_aipp.h"
 #include "graph/io/files.h"
 #include "graph/ir/errors.h"
 
@@ -98,8 +101,8 @@ class Settings {
     return number;
   }
 
-  void require_all_taken() const {
-    if (!values_.empty()) refuse("{:?} is not a setting of static AIPP", values_.begin()->first);
+  void require_all_taken(std::string_view mode) const {
+    if (!values_.empty()) refuse("{:?} is not a setting of {} AIPP", values_.begin()->first, mode);
   }
 
  private:
@@ -183,10 +186,31 @@ int64_t channels_of(std::string_view input_format) {
   return 3;
 }
 
+/// The input becomes up to `most_bytes` plain bytes, and the model gains one for the settings.
+void insert_dynamic(Model& model, size_t index, int64_t most_bytes, Attributes attributes) {
+  Port& port = model.inputs[index];
+  require(port.is_static() && model.gears.choices.empty(),
+          "dynamic AIPP needs a fixed batch and no gears, but {:?} has shape {}", port.name,
+          *port.shape);
+  const auto earlier = std::ranges::count(model.graph.nodes, kDynamicAippType, &Node::type);
+  Port settings{earlier == 0 ? ACL_DYNAMIC_AIPP_NAME : format(ACL_DYNAMIC_AIPP_NAME "_{}", earlier),
+                DType::Int64};
+  settings.set_shape({aipp_words((*port.shape)[0])});
+  port = {port.name, DType::UInt8};
+  port.set_shape({kDynamic});
+  port.least = {1};
+  port.most = {most_bytes};
+  model.graph.inputs.push_back(model.graph.add_value(settings.name));
+  model.inputs.push_back(std::move(settings));
+  Node& node = insert_after_input(model.graph, index, std::string(kDynamicAippType));
+  node.inputs.push_back(model.graph.inputs.back());
+  node.attributes = std::move(attributes);
+}
+
 void apply(Settings settings, Model& model) {
   const std::string_view mode = settings.text("aipp_mode");
-  require(mode != "dynamic", "dynamic AIPP is not supported; use aipp_mode: static");
-  require(mode == "static", "aipp_mode must be static, but is {:?}", mode);
+  require(mode == "static" || mode == "dynamic", "aipp_mode must be static or dynamic, but is {:?}",
+          mode);
   for (const char* feature : {"resize", "single_line_mode", "support_rotation"}) {
     require(!settings.flag(feature), "{} is not supported", feature);
   }
@@ -202,10 +226,17 @@ void apply(Settings settings, Model& model) {
           port.name, port.layout, shape);
 
   Attributes attributes;
-  const std::string_view input_format = settings.text("input_format");
-  attributes.set_text("input_format", input_format);
   attributes.set_integer("channels_last", channels_last ? 1 : 0);
   attributes.set_integer("dst_type", static_cast<int64_t>(port.dtype));
+  if (mode == "dynamic") {
+    const int64_t most_bytes = settings.integer("max_src_image_size", 1, INT32_MAX);
+    settings.require_all_taken(mode);
+    attributes.set_integers(
+        "shape", channels_last ? Ints{shape[0], channels, shape[1], shape[2]} : shape.to_ints());
+    return insert_dynamic(model, index, most_bytes, std::move(attributes));
+  }
+  const std::string_view input_format = settings.text("input_format");
+  attributes.set_text("input_format", input_format);
   for (const char* name : {"rbuv_swap_switch", "ax_swap_switch"}) {
     attributes.set_integer(name, settings.flag(name) ? 1 : 0);
   }
@@ -213,7 +244,7 @@ void apply(Settings settings, Model& model) {
       read_geometry(settings, channels_last ? shape.slice(1, 3) : shape.slice(2), attributes);
   read_colour_conversion(settings, attributes);
   read_normalisation(settings, channels, attributes);
-  settings.require_all_taken();
+  settings.require_all_taken(mode);
 
   port.picture = {shape[0], source[0], source[1], channels_of(input_format)};
   Dims bytes = port.picture.slice(1);

@@ -170,3 +170,16 @@ case(
     output_bias=[1, 2, 3],
     **whole,
 )
+
+# As src/graph/fused/dynamic_aipp.h lays them out: 4 x 6 RGB with red and blue swapped, and halved.
+source = torch.tensor([3, 4, 6, 1] + [0] * 25)
+normalisation = torch.tensor([0.0] * 8 + [0.5] * 4, dtype=torch.float64).view(torch.int64)
+rgb = randint(0, 256, 1, 4, 6, 3, dtype=torch.uint8)
+case(
+    "DynamicAipp",
+    [rgb.flatten(), torch.cat([source, normalisation])],
+    rgb.flip(3).half() / 2,
+    shape=[1, 3, 4, 6],
+    channels_last=True,
+    dst_type=torch.float16,
+)
