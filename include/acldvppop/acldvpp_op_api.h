@@ -1,7 +1,8 @@
 /* Image operators on tensors, which are called as aclnn's are. Link with -lacl_dvpp_op.
  * Images are NCHW or NHWC, of bytes or of floats from 0 to 1, with 1 or 3 channels.
  * interpolationMode is 0 bilinear, 1 nearest or 2 bicubic. paddingMode is 0 constant, 1 edge,
- * 2 reflect or 3 symmetric. A matrix maps the input's pixels to the output's. */
+ * 2 reflect or 3 symmetric. An affine matrix maps the input's pixels to the output's, and a
+ * perspective matrix the output's to the input's. */
 #ifndef UNCANNY_ACLDVPP_OP_API_H
 #define UNCANNY_ACLDVPP_OP_API_H
 

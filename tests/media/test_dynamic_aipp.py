@@ -11,7 +11,8 @@ from tests.graph.in_process import atc
 
 from .dvpp import RefusedError, check, download, upload
 
-MODEL = '<ir_version: 8, opset_import: ["": 17]> g (float[2,3,4,6] x) => (float[2,3,4,6] y) {y = Neg(x)}'
+MODEL = """<ir_version: 8, opset_import: ["": 17]>
+g (float[2, 3, 4, 6] x) => (float[2, 3, 4, 6] y) { y = Neg(x) }"""
 MATRIX = np.array([[256, 0, 359], [256, -88, -183], [256, 454, 0]])
 
 

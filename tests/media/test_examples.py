@@ -21,7 +21,9 @@ def folder(tmp_path_factory):
     import torch
 
     folder = tmp_path_factory.mktemp("media")
-    model = from_hub(lambda name: timm.create_model(name, pretrained=True), "timm/resnet18.a1_in1k")
+    model = from_hub(
+        lambda name: timm.create_model(f"hf-hub:{name}", pretrained=True), "timm/resnet18.a1_in1k"
+    )
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         torch.onnx.export(model.eval(), torch.zeros(1, 3, 224, 224), "model.onnx", dynamo=False)

@@ -147,7 +147,8 @@ picture, config = decode(saved(photo(131, 45))), media.dvpp_create_resize_config
 print(*(get(picture, field) for field in FIELDS[1:]))
 plain = blank(32, 32)
 media.dvpp_set_pic_desc_data(plain, acl.rt.malloc(4096, 0)[0])
-for source, target in [(picture, blank(32, 32, RGB)), (blank(10, 6), blank(200, 32)), (plain, picture)]:
+pairs = [(picture, blank(32, 32, RGB)), (blank(10, 6), blank(200, 32)), (plain, picture)]
+for source, target in pairs:
     try:
         run("vpc_resize", source, target, config)
     except RefusedError as error:

@@ -6,6 +6,7 @@
 
 #include "base/choices.h"
 #include "dvpp/operators/declare.h"
+#include "ops/indexing/indexing.h"
 
 namespace uncanny::ops {
 namespace {
@@ -26,12 +27,19 @@ std::optional<Border> border_of(uint32_t mode) {
                                            {3, "symmetric", Border::Symmetric}});
 }
 
+/// With OpenCV's order of operations, whose rounding decides the ties.
+Tensor nearest_along(const Tensor& x, int64_t axis, int64_t length) {
+  const double span = 1 / (static_cast<double>(length) / x.shape[axis]);
+  Ints sources(length);
+  for (int64_t i = 0; i < length; ++i) sources[i] = std::min<int64_t>(i * span, x.shape[axis] - 1);
+  return index_select(x, axis, constant(sources));
+}
+
 Tensor resized(const Tensor& x, int64_t height, int64_t width, uint32_t mode) {
   const Interpolation interpolation = interpolation_of(mode);
-  const bool is_nearest = interpolation == Interpolation::Nearest;
-  return resize(
-      x, {{height}, {width}},
-      {interpolation, is_nearest ? CoordinateMode::Asymmetric : CoordinateMode::HalfPixel});
+  if (interpolation != Interpolation::Nearest)
+    return resize(x, {{height}, {width}}, {interpolation});
+  return nearest_along(nearest_along(x, 2, height), 3, width);
 }
 
 Homography inverse(const Homography& m) {
@@ -141,9 +149,8 @@ DVPP_OPERATOR(WarpAffine, (StoredIn, self), (FloatList, matrix), (uint32_t, inte
 DVPP_OPERATOR(WarpPerspective, (StoredIn, self), (FloatList, matrix), (uint32_t, interpolationMode),
               (uint32_t, paddingMode), (FloatList, fill), (StoredOut, out)) {
   const Tensor x = image_of(self);
-  store_image(
-      out, self,
-      warped(x, inverse(homography_of(matrix, 9)), x.shape, interpolationMode, paddingMode, fill));
+  store_image(out, self,
+              warped(x, homography_of(matrix, 9), x.shape, interpolationMode, paddingMode, fill));
 }
 
 DVPP_OPERATOR(Rotate, (StoredIn, self), (float, angle), (uint32_t, interpolationMode),
