@@ -38,7 +38,8 @@ EncodingChannel::EncodingChannel(const EncoderSettings& settings, acldvppPixelFo
 Picture EncodingChannel::source_of(PictureDescription input) const {
   Picture picture = layout_;
   picture.strides = {input.width_stride, input.height_stride};
-  if (picture.bytes() == 0 || picture.bytes() > input.bytes) picture = layout_;
+  const uint64_t luma_bytes = uint64_t{input.width_stride} * input.height_stride;
+  if (luma_bytes == 0 || luma_bytes > uint64_t{input.bytes} * 2 / 3) picture = layout_;
   warn_of_strides(input, picture, kFunction);
   picture.describe_in(input);
   return checked_picture(input, "input");

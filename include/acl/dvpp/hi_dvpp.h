@@ -32,6 +32,7 @@ typedef hi_s32 hi_vpc_chn, hi_vdec_chn, hi_venc_chn, hi_pngd_chn;
 /* Never returned, since a file is decoded as it is sent. */
 #define HI_ERR_VDEC_BUF_FULL ACL_ERROR_RT_RESOURCE_ALLOC_FAIL
 #define HI_ERR_PNGD_BUF_FULL ACL_ERROR_RT_RESOURCE_ALLOC_FAIL
+#define DEFAULT_ALIGN 32
 #define VDEC_MAX_CHN_NUM 256
 #define PNGD_MAX_CHN_NUM 128
 #define HI_VENC_JPEG_QT_COEF_NUM 64
@@ -363,6 +364,10 @@ hi_s32 hi_mpi_pngd_get_image_data(hi_pngd_chn channel, hi_pic_info* output, hi_i
 
 /* Encoding JPEG. Only qfactor sets the quality: tables of quantisation are not used. */
 
+typedef struct hi_video_size {
+  hi_u32 width, height;
+} hi_video_size;
+
 typedef struct hi_venc_attr {
   hi_payload_type type;
   hi_u32 max_pic_width, max_pic_height, buf_size, profile;
@@ -420,6 +425,21 @@ hi_s32 hi_mpi_venc_send_jpege_frame(hi_venc_chn channel, const hi_video_frame_in
 hi_s32 hi_mpi_venc_query_status(hi_venc_chn channel, hi_venc_chn_status* status);
 hi_s32 hi_mpi_venc_get_stream(hi_venc_chn channel, hi_venc_stream* files, hi_s32 timeout);
 hi_s32 hi_mpi_venc_release_stream(hi_venc_chn channel, hi_venc_stream* files);
+
+/* Waiting for any of several encoders to have a file. At the timeout, the count is 0. */
+enum { HI_DVPP_EPOLL_IN = 1, HI_DVPP_EPOLL_CTL_ADD = 1, HI_DVPP_EPOLL_CTL_DEL = 2 };
+
+typedef struct hi_dvpp_epoll_event {
+  hi_u32 events;
+  void* data;
+} hi_dvpp_epoll_event;
+
+hi_s32 hi_mpi_venc_get_fd(hi_venc_chn channel);
+hi_s32 hi_mpi_sys_create_epoll(hi_s32 size, hi_s32* epoll);
+hi_s32 hi_mpi_sys_close_epoll(hi_s32 epoll);
+hi_s32 hi_mpi_sys_ctl_epoll(hi_s32 epoll, hi_s32 operation, hi_s32 fd, hi_dvpp_epoll_event* event);
+hi_s32 hi_mpi_sys_wait_epoll(hi_s32 epoll, hi_dvpp_epoll_event* events, hi_s32 room, hi_s32 timeout,
+                             hi_s32* count);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

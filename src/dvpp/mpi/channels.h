@@ -49,18 +49,26 @@ class Channels {
     all_.notify_all();
   }
 
+  bool has_result(int id) const { return all_->contains(id) && !at(id).results.empty(); }
+
+  /// Calls `ready(channels)`, under the lock, until it is true. False if the timeout came first.
+  static bool wait(int timeout, FunctionRef<bool(const Channels&)> ready) {
+    return runtime::wait_interruptibly(deadline_after(timeout), [&](runtime::Deadline until) {
+      Channels channels;
+      return channels.all_.wait(until, [&] { return ready(channels); });
+    });
+  }
+
   /// The oldest result, once there is one.
   static auto take(int id, int timeout) {
     typename decltype(Channel::results)::value_type result{};
-    const bool came =
-        runtime::wait_interruptibly(deadline_after(timeout), [&](runtime::Deadline until) {
-          Channels channels;
-          if (!channels.all_.wait(until, [&] { return !channels.at(id).results.empty(); }))
-            return false;
-          result = channels.at(id).results.front();
-          channels.at(id).results.pop_front();
-          return true;
-        });
+    const bool came = wait(timeout, [&](const Channels& channels) {
+      auto& results = channels.at(id).results;
+      if (results.empty()) return false;
+      result = results.front();
+      results.pop_front();
+      return true;
+    });
     if (!came) fail(HI_ERR_VDEC_BUF_EMPTY, "channel {} has no result yet", id);
     return result;
   }

@@ -194,7 +194,7 @@ ACL_ENTRY(hi_mpi_pngd_send_stream, (hi_pngd_chn, channel), (const hi_img_stream*
   picture.strides = {given.width_stride, given.height_stride};
   const Size least{picture.format->row_bytes(picture.size.width), picture.size.height};
   require(given.width_stride >= least.width && given.height_stride >= least.height &&
-              given.width_stride <= given.bytes,
+              given.height_stride <= given.bytes / given.width_stride,
           "the strides of output must be at least {} x {}, and fit its size, but are {} x {}",
           least.width, least.height, given.width_stride, given.height_stride);
   picture = in_buffer(picture, given, "output");

@@ -22,6 +22,10 @@ struct JpegEncoder {
 
 using JpegEncoders = Channels<JpegEncoder>;
 
+/// By channel, whose number is also its descriptor.
+using Watched = std::map<int, hi_dvpp_epoll_event>;
+using Epolls = Channels<Watched>;
+
 /// Callers give no height stride, so it follows from where the chroma starts.
 Picture picture_of(const hi_video_frame& frame) {
   const auto distance = reinterpret_cast<intptr_t>(frame.virt_addr[1]) -
@@ -124,6 +128,43 @@ ACL_ENTRY(hi_mpi_venc_release_stream, (hi_venc_chn, channel), (hi_venc_stream*, 
   void* file = POINTEE(POINTEE(files).pack).addr;
   const bool was_lent = JpegEncoders().at(channel).lent.erase(file) > 0;
   if (was_lent) release(file, "files");
+}
+
+ACL_VALUE_ENTRY(hi_s32, HI_FAILURE, hi_mpi_venc_get_fd, (hi_venc_chn, channel)) {
+  JpegEncoders().at(channel);
+  return channel;
+}
+
+ACL_ENTRY(hi_mpi_sys_create_epoll, (hi_s32, size), (hi_s32*, epoll)) {
+  hi_s32& id = POINTEE(epoll);
+  id = Epolls().create_anywhere({});
+}
+
+ACL_ENTRY(hi_mpi_sys_close_epoll, (hi_s32, epoll)) { Epolls().remove(epoll); }
+
+ACL_ENTRY(hi_mpi_sys_ctl_epoll, (hi_s32, epoll), (hi_s32, operation), (hi_s32, fd),
+          (hi_dvpp_epoll_event*, event)) {
+  if (operation == HI_DVPP_EPOLL_CTL_DEL) {
+    require(Epolls().at(epoll).erase(fd) > 0, "fd {} was not added", fd);
+    return;
+  }
+  require(operation == HI_DVPP_EPOLL_CTL_ADD,
+          "operation must be HI_DVPP_EPOLL_CTL_ADD or HI_DVPP_EPOLL_CTL_DEL, but is {}", operation);
+  JpegEncoders().at(fd);
+  Epolls().at(epoll)[fd] = POINTEE(event);
+}
+
+ACL_ENTRY(hi_mpi_sys_wait_epoll, (hi_s32, epoll), (hi_dvpp_epoll_event*, events), (hi_s32, room),
+          (hi_s32, timeout), (hi_s32*, count)) {
+  require(events != nullptr && room > 0, "events must have room for one or more");
+  const Watched watched = Epolls().at(epoll);
+  hi_s32& found = POINTEE(count) = 0;
+  JpegEncoders::wait(timeout, [&](const JpegEncoders& channels) {
+    for (const auto& [channel, event] : watched) {
+      if (found < room && channels.has_result(channel)) events[found++] = event;
+    }
+    return found > 0;
+  });
 }
 
 }  // namespace uncanny::abi

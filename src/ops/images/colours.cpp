@@ -38,7 +38,7 @@ Tensor from_histograms(const Tensor& bytes, int64_t length, Summarise summarise)
 
 /// How many levels from one end are empty once `dropped` pixels are taken from that end.
 template <class Iterator>
-int64_t emptied_levels(Iterator first, Iterator last, int64_t dropped) {
+int64_t emptied_levels(const Iterator& first, const Iterator& last, int64_t dropped) {
   return std::find_if(first, last, [&](int64_t count) { return (dropped -= count) < 0; }) - first;
 }
 

@@ -49,7 +49,14 @@ TEST_CASE("hi_mpi encodes a ramp, decodes it, inverts it and counts its levels")
   REQUIRE(hi_mpi_venc_create_chn(0, &encoder) == 0);
   CHECK(hi_mpi_venc_send_frame(0, &frame, -1) != 0);
   REQUIRE(hi_mpi_venc_start_chn(0, nullptr) == 0);
+  hi_s32 epoll = 0, ready = 0;
+  hi_dvpp_epoll_event event{HI_DVPP_EPOLL_IN};
+  REQUIRE(hi_mpi_sys_create_epoll(1, &epoll) == 0);
+  REQUIRE(hi_mpi_sys_ctl_epoll(epoll, HI_DVPP_EPOLL_CTL_ADD, hi_mpi_venc_get_fd(0), &event) == 0);
+  CHECK((hi_mpi_sys_wait_epoll(epoll, &event, 1, 0, &ready) == 0 && ready == 0));
   REQUIRE(hi_mpi_venc_send_frame(0, &frame, -1) == 0);
+  CHECK((hi_mpi_sys_wait_epoll(epoll, &event, 1, -1, &ready) == 0 && ready == 1));
+  CHECK(hi_mpi_sys_close_epoll(epoll) == 0);
   REQUIRE(hi_mpi_venc_get_stream(0, &files, -1) == 0);
 
   const hi_vdec_chn_attr decoder{HI_PT_JPEG, HI_VDEC_SEND_MODE_FRAME};
