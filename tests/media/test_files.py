@@ -4,6 +4,7 @@ import contextlib
 import io
 import struct
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -124,3 +125,9 @@ def test_jpeg_encoding():
     size[0] = 100
     with pytest.raises(RefusedError, match="the output has only 100"):
         dvpp.run("jpeg_encode", picture, memory, size.ctypes.data, config)
+
+
+def test_a_png_of_16_bits_keeps_its_high_bytes():
+    deep = np.random.default_rng(0).integers(65536, size=(40, 50, 3), dtype="uint16")
+    picture = decode(cv2.imencode(".png", deep)[1].tobytes(), dvpp.RGB, "png")
+    assert worst(planes_of(picture)[0], deep[..., ::-1] >> 8) == 0
