@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <map>
+#include <optional>
 
 #include "abi/ascendcl/timeout.h"
 #include "abi/entry.h"
@@ -61,7 +62,7 @@ class Channels {
 
   /// The oldest result, once there is one.
   static auto take(int id, int timeout) {
-    typename decltype(Channel::results)::value_type result{};
+    std::optional<typename decltype(Channel::results)::value_type> result;
     const bool came = wait(timeout, [&](const Channels& channels) {
       auto& results = channels.at(id).results;
       if (results.empty()) return false;
@@ -70,7 +71,7 @@ class Channels {
       return true;
     });
     if (!came) fail(HI_ERR_VDEC_BUF_EMPTY, "channel {} has no result yet", id);
-    return result;
+    return *result;
   }
 
  private:
