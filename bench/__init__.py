@@ -1,1 +1,1 @@
-"""Times Uncanny beside its peers. docs/speed.md has the method."""
+"""Times Uncanny beside its peers. docs/internals/speed.md has the method."""

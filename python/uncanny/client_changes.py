@@ -1,4 +1,4 @@
-"""All that the import hook changes in PyTorch and torch_npu. docs/install.md lists it."""
+"""All that the import hook changes in PyTorch and torch_npu. docs/reference/install.md lists it."""
 
 import os
 import warnings

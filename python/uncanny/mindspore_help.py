@@ -1,7 +1,7 @@
 """The help that MindSpore gets from Python. The toolkit's `te` module installs it.
 
-docs/mindspore.md lists all of the help. That with scheduling is in the library, which MindSpore
-loads even where it cannot import this package.
+docs/reference/mindspore.md lists all of the help. That with scheduling is in the library, which
+MindSpore loads even where it cannot import this package.
 """
 
 import os

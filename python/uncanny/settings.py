@@ -1,4 +1,4 @@
-"""The settings that Python code reads. docs/settings.md lists all of them."""
+"""The settings that Python code reads. docs/reference/settings.md lists all of them."""
 
 import os
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""All that the import hook changes in vllm-ascend. docs/install.md lists it."""
+"""All that the import hook changes in vllm-ascend. docs/reference/install.md lists it."""
 
 import ctypes
 import importlib.util

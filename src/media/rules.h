@@ -1,4 +1,4 @@
-// What a chip's media engines accept. docs/media.md gives each rule with its source.
+// What a chip's media engines accept. docs/reference/media.md gives each rule with its source.
 #pragma once
 
 #include <initializer_list>

@@ -1,4 +1,4 @@
-// The rules and findings that a project has chosen to live with. docs/report.md has the format.
+// The rules and findings that a project has chosen to live with. See docs/reference/report.md.
 #pragma once
 
 #include <string>

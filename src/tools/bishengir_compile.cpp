@@ -1,4 +1,4 @@
-// bishengir-compile, which Triton-Ascend calls for each kernel. docs/triton.md describes it.
+// bishengir-compile, which Triton-Ascend calls for each kernel. See docs/reference/triton.md.
 
 #include <algorithm>
 #include <cstdio>

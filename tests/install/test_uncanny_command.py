@@ -108,6 +108,6 @@ def test_every_listed_operator_is_exported():
 
 def test_the_manual_lists_the_current_operators(capsys):
     assert main(["ops", "--markdown"]) == 0
-    page = (ROOT / "docs" / "operators.md").read_text()
+    page = (ROOT / "docs" / "reference" / "operators.md").read_text()
     is_current = page == capsys.readouterr().out
-    assert is_current, "run: ./dev run uncanny ops --markdown > docs/operators.md"
+    assert is_current, "run: ./dev run uncanny ops --markdown > docs/reference/operators.md"

@@ -21,7 +21,7 @@ def walkthrough(tmp_path_factory):
     shutil.copytree(
         ROOT / "examples" / "operator_project", folder / "examples" / "operator_project"
     )
-    page = (ROOT / "docs" / "operator-projects.md").read_text()
+    page = (ROOT / "docs" / "reference" / "operator-projects.md").read_text()
     return folder, shell(folder, "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL))).stdout
 
 

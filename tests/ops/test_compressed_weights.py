@@ -1,4 +1,4 @@
-"""npu_matmul_compress_dequant, with weights in the format that docs/fused-operators.md gives."""
+"""npu_matmul_compress_dequant, with weights in the format of reference/fused-operators.md."""
 
 import pytest
 import torch

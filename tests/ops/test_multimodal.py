@@ -400,7 +400,7 @@ def test_it_runs_in_order_on_the_current_stream():
 
 
 def test_the_manual_runs():
-    page = Path(__file__).parents[2] / "docs" / "cann-bench.md"
+    page = Path(__file__).parents[2] / "docs" / "reference" / "cann-bench.md"
     blocks = re.findall(r"```python\n(.*?)```", page.read_text(), re.S)
     assert len(blocks) == 4
     for block in blocks:

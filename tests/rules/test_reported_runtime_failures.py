@@ -1,6 +1,6 @@
 """Failures of the runtime from public reports, each beside a mended twin that must be right.
 
-Reports on HCCL, atc and Ascend C are with the tests of those parts, and docs/rules.md lists them.
+Reports on HCCL, atc and Ascend C are with the tests of those parts.
 """
 
 import re

@@ -1,4 +1,4 @@
-"""The portable programs that docs/tutorials.md points to, where no other test runs them."""
+"""The portable programs that the guide to tutorials points to, where no other test runs them."""
 
 import re
 import runpy

@@ -1,4 +1,4 @@
-/* Media processing by channels: pictures, JPEG, PNG and video. docs/media.md has the rules. */
+/* Media processing by channels: pictures, JPEG, PNG and video. See docs/reference/media.md. */
 #ifndef UNCANNY_ACL_DVPP_H
 #define UNCANNY_ACL_DVPP_H
 

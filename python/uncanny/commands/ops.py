@@ -15,7 +15,7 @@ from uncanny.tree import Tree
 PAGE = """\
 # Operators
 
-<!-- Generated: ./dev run uncanny ops --markdown > docs/operators.md -->
+<!-- Generated: ./dev run uncanny ops --markdown > docs/reference/operators.md -->
 
 Clients call the aclnn operators one at a time; they are listed without their `aclnn` prefix.
 The types are what `aclopCompileAndExecute`, `ge::Session` and .om files take. atc reads the ONNX

@@ -1,1 +1,1 @@
-"""ms-migration: rewrites PyTorch programs from CUDA to torch_npu. See docs/migration.md."""
+"""ms-migration: rewrites programs from CUDA to torch_npu. See docs/reference/migration.md."""

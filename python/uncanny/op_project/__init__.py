@@ -1,1 +1,1 @@
-"""Builds operator projects: msopgen, op_build and opc. See docs/operator-projects.md."""
+"""Builds operator projects: msopgen, op_build and opc. See docs/reference/operator-projects.md."""

@@ -1,4 +1,4 @@
-"""PyPTO's tensor level, which programs import as `pypto`. docs/pypto.md says how far it reaches."""
+"""PyPTO's tensor level, which programs import as `pypto`. See docs/reference/pypto.md."""
 
 from typing import NoReturn
 

@@ -1,4 +1,4 @@
-// Where torchair's graph does not say what PyTorch's did. docs/graph-modes.md lists the places.
+// Where torchair's graph does not say what PyTorch's did. See docs/reference/graph-modes.md.
 #pragma once
 
 #include <vector>

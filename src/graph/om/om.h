@@ -1,4 +1,4 @@
-// Offline models: .om files. docs/om-format.md describes the layout.
+// Offline models: .om files. docs/internals/om-format.md describes the layout.
 #pragma once
 
 #include <string>

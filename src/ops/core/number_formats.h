@@ -1,5 +1,5 @@
 // Where a card computes in other formats than IEEE 754's. Each plan has a policy, so every route
-// does. docs/numbers.md says what each setting of UNCANNY_NUMERICS does.
+// does. docs/reference/numbers.md says what each setting of UNCANNY_NUMERICS does.
 #pragma once
 
 #include <cstdint>

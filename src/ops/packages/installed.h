@@ -1,4 +1,4 @@
-// The operator packages that this process uses. docs/operator-projects.md says where they are.
+// The operator packages that this process uses. See docs/reference/operator-projects.md.
 #pragma once
 
 #include <string>

@@ -1,4 +1,4 @@
-"""Tries MindSpore's public functions and layers on Ascend. docs/mindspore.md has the method."""
+"""Tries MindSpore's public functions and layers on Ascend. See docs/internals/evidence.md."""
 
 import argparse
 import fnmatch
