@@ -1,4 +1,4 @@
-"""All that the import hook changes in PyTorch and torch_npu. docs/reference/install.md lists it."""
+"""What the import hook changes in Inductor and torch_npu. See docs/internals/client-changes.md."""
 
 import os
 import warnings
@@ -7,18 +7,13 @@ from types import ModuleType
 from typing import Any
 
 from uncanny import triton_changes
+from uncanny.client_defects import announce_defect
 from uncanny.imports import when_imported
-from uncanny.tree import Tree
 
 NO_TRITON_MESSAGE = (
     "Plain torch.compile on npu tensors needs Triton-Ascend: pip install triton-ascend==3.2.0, on "
     'Python 3.11 or earlier. Or name another backend: torch.compile(model, backend="npu").'
 )
-
-
-def announce_defect(name: str, subject: str, message: str) -> None:
-    announce = Tree.find().load_core().uncanny_announce_client_defect
-    announce(name.encode(), subject.encode(), message.encode())
 
 
 def _keep_layer_norms_statistics_wide(graph: ModuleType) -> None:

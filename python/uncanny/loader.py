@@ -5,7 +5,15 @@ import sys
 import warnings
 from pathlib import Path
 
-from uncanny import client_changes, explaining, settings, triton_changes, vllm_changes
+from uncanny import (
+    client_changes,
+    eager_changes,
+    explaining,
+    settings,
+    torchair_changes,
+    triton_changes,
+    vllm_changes,
+)
 from uncanny.errors import SettingError, UncannyError
 from uncanny.tree import MODULE_FOLDER, Tree
 
@@ -21,6 +29,8 @@ def activate() -> Tree:
         sys.path.append(modules)
     explaining.explain_at_exit()
     client_changes.install()
+    eager_changes.install()
+    torchair_changes.install()
     triton_changes.install()
     vllm_changes.install()
     return tree

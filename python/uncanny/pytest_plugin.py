@@ -103,14 +103,13 @@ def _start(settings: dict[str, str]) -> str:
         raise pytest.UsageError(f"another plugin has imported torch_npu; set {variables} instead")
     os.environ.update(settings)
     try:
-        library = activate().load_core()
+        tree = activate()
     except UncannyError as error:
         raise pytest.UsageError(str(error)) from None
-    library.aclrtGetSocName.restype = ctypes.c_char_p
-    chip, count = library.aclrtGetSocName(), ctypes.c_uint32()
+    library, chip, count = tree.load_core(), tree.chip_name(), ctypes.c_uint32()
     if not chip or library.aclrtGetDeviceCount(ctypes.byref(count)) != 0:
         raise pytest.UsageError(recent_error(library) or "no device")
-    return f"{count.value} x {chip.decode()}"
+    return f"{count.value} x {chip}"
 
 
 def judge(error: str) -> tuple[str, str] | None:

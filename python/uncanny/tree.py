@@ -33,6 +33,8 @@ SEARCH_PATHS = {
 DEFAULTS = {
     # Our streams are asynchronous already. torch_npu's own queue would only add a polling thread.
     "TASK_QUEUE_ENABLE": "0",
+    # llama.cpp would retile weights in place with no room for padding, over their neighbours.
+    "GGML_CANN_WEIGHT_NZ": "off",
 }
 # Clients report each tensor's memory to the checker if LD_PRELOAD has a file of this name.
 ALLOCATOR_HOOK = "libascend_kernel_hook.so"
@@ -67,6 +69,12 @@ class Tree:
     def load_core(self) -> ctypes.CDLL:
         """The library that holds all of our code."""
         return _load(self.core_library)
+
+    def chip_name(self) -> str:
+        """The chip that this process poses as. Empty if the settings are bad."""
+        name = self.load_core().aclrtGetSocName
+        name.restype = ctypes.c_char_p
+        return bytes(name() or b"").decode()
 
     def load_libraries(self) -> None:
         """Loads each library by its path. Whoever later asks for one by name gets ours."""

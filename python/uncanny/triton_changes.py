@@ -1,4 +1,4 @@
-"""All that the import hook changes in Triton-Ascend. docs/reference/install.md lists it."""
+"""All that the import hook changes in Triton-Ascend. See docs/internals/client-changes.md."""
 
 import importlib
 import importlib.metadata

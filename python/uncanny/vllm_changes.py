@@ -1,6 +1,5 @@
-"""All that the import hook changes in vllm-ascend. docs/reference/install.md lists it."""
+"""All that the import hook changes in vllm-ascend. See docs/internals/client-changes.md."""
 
-import ctypes
 import importlib.util
 import os
 import sys
@@ -10,7 +9,7 @@ from contextlib import contextmanager
 from types import ModuleType
 from typing import Any, NoReturn
 
-from uncanny.client_changes import announce_defect
+from uncanny.client_defects import announce_defect
 from uncanny.imports import when_imported
 from uncanny.tree import Tree, prepend_path
 
@@ -73,20 +72,14 @@ def _stand_in_for_fla_npu(_: ModuleType) -> None:
     vars(ascendc)["__getattr__"] = look_up
 
 
-def _chip() -> str:
-    name = Tree.find().load_core().aclrtGetSocName
-    name.restype = ctypes.c_char_p
-    return str(name().decode())
-
-
 def _follow_the_chip(build: ModuleType) -> None:
     """Each wheel is for one family of chips, and only that for the 910B is published."""
-    vars(build).update(__device_type__=None, __soc_version__=_chip())
+    vars(build).update(__device_type__=None, __soc_version__=Tree.find().chip_name())
 
 
 def _hide_triton_from_a_310p(_: ModuleType) -> None:
     """The build for that chip comes without it. vLLM uses Triton if it finds a back end."""
-    if "310P" in _chip():
+    if "310P" in Tree.find().chip_name():
         when_imported("triton.backends", lambda module: module.backends.clear())
 
 
@@ -116,7 +109,7 @@ def _spare_the_host(module: ModuleType) -> None:
 
 def _finish_each_step_on_a_310p(module: ModuleType) -> None:
     """That chip's runner refills pinned buffers for the next step while uploads may be queued."""
-    if "310P" not in _chip():
+    if "310P" not in Tree.find().chip_name():
         return
     execute = module.NPUWorker.execute_model
 

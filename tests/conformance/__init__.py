@@ -1,1 +1,1 @@
-"""Compares npu with cpu over PyTorch's OpInfo database. See docs/internals/evidence.md."""
+"""Compares npu with cpu over PyTorch's OpInfo database. See docs/internals/conformance.md."""

@@ -53,20 +53,16 @@ def test_each_type(kind, dtype):
     check_module(kind(5, 20), x, state_for(kind, *lead, 7, 20, dtype=dtype), tolerance=tolerance)
 
 
+@pytest.mark.parametrize("batch_first", [False, True])
 @pytest.mark.parametrize(("layers", "bidirectional"), [(1, False), (2, False), (2, True)])
-def test_packed_sequences(layers, bidirectional):
+def test_packed_sequences(layers, bidirectional, batch_first):
     def packed(call, x):
-        sequences = pack_padded_sequence(x, [5, 3, 1])
-        if x.is_npu:
-            # torch_npu keeps the padding, but differentiates the packing as if it did not.
-            sequences = sequences._replace(data=x.flatten(0, 1))
-        output, state = call(sequences)
-        # torch_npu drops the gradient of the last state of a reversed packed sequence.
-        state = [part.detach() if bidirectional else part for part in state]
+        x = x.transpose(0, 1) if batch_first else x
+        output, state = call(pack_padded_sequence(x, [3, 5, 1], batch_first, enforce_sorted=False))
         return pad_packed_sequence(output)[0], state
 
     module = nn.LSTM(4, 6, layers, bidirectional=bidirectional)
-    check_module(module, sample(5, 3, 4), through=packed)
+    check_module(module, sample(6, 3, 4), through=packed)
 
 
 def test_dropout_between_layers_is_refused_in_training_alone():

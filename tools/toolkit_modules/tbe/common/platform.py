@@ -25,8 +25,6 @@ def set_current_compile_soc_info(soc_version: str) -> None:
 
 def get_soc_spec(key: str) -> int | str:
     if key in ("SOC_VERSION", "SHORT_SOC_VERSION"):
-        own = Tree.find().load_core().aclrtGetSocName
-        own.restype = ctypes.c_char_p
-        name = (_chip or own()).decode()
+        name = _chip.decode() if _chip else Tree.find().chip_name()
         return name if key == "SOC_VERSION" else series_of(name)
     return _ask(_chip, key)
