@@ -17,11 +17,13 @@ uint64_t new_range() {
 
 }  // namespace
 
+// A domain holds nothing, and torch_npu makes one for each allocation and destroys none.
 ACL_VALUE_ENTRY(void*, nullptr, mstxDomainCreateA, (const char*, name)) {
-  return new_handle<void*>(std::make_shared<Domain>());
+  static Domain domain;
+  return &domain;
 }
 
-ACL_VOID_ENTRY(mstxDomainDestroy, (void*, domain)) { destroy_handle<Domain>(domain, "domain"); }
+ACL_VOID_ENTRY(mstxDomainDestroy, (void*, domain)) {}
 
 ACL_VOID_ENTRY(mstxMarkA, (const char*, message), (void*, stream)) {}
 
