@@ -36,5 +36,9 @@ endif()
 if(SKBUILD)
   install(FILES python/uncanny.pth python/pypto.py DESTINATION .)
   install(DIRECTORY ${UNCANNY_TREE} DESTINATION uncanny USE_SOURCE_PERMISSIONS)
+  # What `uncanny examples` copies.
+  install(DIRECTORY examples DESTINATION uncanny USE_SOURCE_PERMISSIONS
+    PATTERN __pycache__ EXCLUDE)
+  install(DIRECTORY requirements/serve requirements/vllm DESTINATION uncanny/requirements)
   install(SCRIPT cmake/RunPaths.cmake)
 endif()

@@ -1,4 +1,4 @@
-"""Classifies a photo with a pretrained ResNet-18 on npu:0, and compares that with the CPU."""
+"""Classifies a photo with a pretrained network on npu:0, and compares that with the CPU."""
 
 import argparse
 import importlib.resources
@@ -10,7 +10,6 @@ import torch
 import torch_npu  # noqa: F401 (registers the device)
 from PIL import Image, ImageOps
 
-MODEL = "resnet18.a1_in1k"
 CAT = importlib.resources.files("skimage") / "data" / "chelsea.png"
 
 
@@ -22,14 +21,14 @@ def read_picture(path):
         sys.exit(f"cannot read {path} as a picture: {getattr(error, 'strerror', None) or error}")
 
 
-def load_model():
+def load_model(name):
     try:
-        return timm.create_model(MODEL, pretrained=True).eval()
+        return timm.create_model(name, pretrained=True).eval()
     except Exception as error:  # Each layer of the hub's client has errors of its own.
-        print(f"The model hub did not give timm/{MODEL} ({type(error).__name__}).")
+        print(f"The model hub did not give timm/{name} ({type(error).__name__}).")
         print("Running on seeded weights instead, so the classes mean nothing.\n")
         torch.manual_seed(0)
-        return timm.create_model(MODEL).eval()
+        return timm.create_model(name).eval()
 
 
 @torch.no_grad()
@@ -47,16 +46,19 @@ def classify(model, batch, device):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("picture", nargs="?", default=CAT, help="default: scikit-image's cat")
-    path = parser.parse_args().picture
-    picture = read_picture(path)
-    model = load_model()
+    parser.add_argument("--model", default="resnet18.a1_in1k", help="one of timm's, for ImageNet")
+    arguments = parser.parse_args()
+    if not timm.is_model(arguments.model):
+        parser.error(f"timm has no model {arguments.model}")
+    picture = read_picture(arguments.picture)
+    model = load_model(arguments.model)
     transform = timm.data.create_transform(**timm.data.resolve_model_data_config(model))
     batch = transform(picture).unsqueeze(0)
 
     expected, cpu_time = classify(model, batch, "cpu")
     scores, npu_time = classify(model, batch, "npu:0")
 
-    print(f"ResNet-18 on npu:0 ({torch.npu.get_device_name(0)}):")
+    print(f"{arguments.model} on npu:0 ({torch.npu.get_device_name(0)}):")
     labels = timm.data.ImageNetInfo()
     best = scores.softmax(0).topk(5)
     for probability, index in zip(best.values.tolist(), best.indices.tolist()):

@@ -13,6 +13,7 @@ config = timm.data.resolve_model_data_config(model)
 
 with Image.open(importlib.resources.files("skimage") / "data" / "chelsea.png") as photo:
     pixels = numpy.asarray(ImageOps.fit(photo.convert("RGB"), (224, 224)))
+    photo.convert("RGB").save("cat.jpg", quality=95)  # For examples/media.
 normalised = ((pixels / 255 - config["mean"]) / config["std"]).astype("float32")
 pixels.tofile("cat.rgb")  # For a model with AIPP.
 normalised.transpose(2, 0, 1).tofile("cat.bin")

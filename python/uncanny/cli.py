@@ -13,6 +13,7 @@ from uncanny.errors import UncannyError
 COMMANDS = (
     "doctor",
     "env",
+    "examples",
     "explain",
     "infer",
     "ops",

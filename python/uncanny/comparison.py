@@ -84,5 +84,5 @@ class Reference:
         """atc names an output "node:index:tensor", and each part may hold colons."""
         matches = (name for name in self.tensors if f":{output}".endswith(f":{name}"))
         if tensor := max(matches, key=len, default=None):
-            return tensor
+            return str(tensor)
         raise UncannyError(f"{self.path} has no tensor for the output {output!r}")

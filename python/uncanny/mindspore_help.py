@@ -1,6 +1,6 @@
 """The help that MindSpore gets from Python. The toolkit's `te` module installs it.
 
-docs/reference/mindspore.md lists all of the help. That with scheduling is in the library, which
+docs/internals/clients.md lists all of the help. That with scheduling is in the library, which
 MindSpore loads even where it cannot import this package.
 """
 

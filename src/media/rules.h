@@ -1,4 +1,4 @@
-// What a chip's media engines accept. docs/reference/media.md gives each rule with its source.
+// What a chip's media engines accept. docs/reference/media.md gives the rules and their sources.
 #pragma once
 
 #include <initializer_list>

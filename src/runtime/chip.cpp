@@ -94,7 +94,7 @@ const Chip* find_grade_of_950(std::string_view name) {
 
 }  // namespace
 
-// docs/reference/settings.md has the sources.
+// docs/internals/rules.md has the sources.
 uint64_t Chip::usable_memory() const {
   if (family == Ascend910B) return (memory == 32 * kGiB ? 30208 : 62432) * kMiB;
   if (family == Ascend910_93) return 62740 * kMiB;

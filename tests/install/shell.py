@@ -5,11 +5,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import tomllib
+
 from uncanny import __version__
 from uncanny.tree import DEFAULTS, LOCATIONS
 
 ROOT = Path(__file__).resolve().parents[2]
-TOOLS = ("aoe", "atc", "bisheng", "ccec", "ms-migration", "msprof", "npu-smi", "uncanny")
+TOOLS = sorted(tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["scripts"])
 
 
 def plain_variables(**extra):

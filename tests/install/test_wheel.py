@@ -1,12 +1,13 @@
 """The wheel that ./dev builds, installed outside the checkout."""
 
+import os
 import re
 import shutil
 from pathlib import Path
 
 import pytest
 
-from .shell import ROOT, TOOLS, assert_helps_and_has_a_version, install_in_new_venv, run
+from .shell import ROOT, TOOLS, assert_helps_and_has_a_version, install_in_new_venv, run, uncanny
 
 GLIBC = re.compile(r"lib(c|m|dl|pthread|rt)\.so\.\d|ld-linux.*")
 SCRIPT = "import torch; print((torch.ones(2).npu() + 1).cpu().tolist())"
@@ -52,6 +53,14 @@ def test_tutorial_mode_comes_with_it(venv):
     script = "import acl; acl.rt.set_device(0); print(acl.rt.free(acl.rt.malloc(8, 0)))"
     result = run(venv / "uncanny", "run", "--tutorial", venv / "python", "-c", script, cwd=venv)
     assert (result.stdout, result.stderr.count("TutorialWarning")) == ("0\n", 1)
+
+
+def test_the_examples_come_with_it(venv, tmp_path):
+    run(venv / "uncanny", "examples", tmp_path / "installed")
+    uncanny("examples", tmp_path / "checkout")
+    assert (tmp_path / "installed" / "requirements" / "vllm" / "pip.txt").exists()
+    run("diff", "--recursive", tmp_path / "installed", tmp_path / "checkout")
+    assert os.access(tmp_path / "installed" / "serve" / "package.sh", os.X_OK)
 
 
 def test_it_pulls_in_no_torch(tree):

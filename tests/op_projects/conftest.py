@@ -1,9 +1,9 @@
-import re
 import shutil
 from pathlib import Path
 
 import pytest
 
+from tests.guides.pages import commands_of
 from tests.runtime.programs import run
 from uncanny.op_project import template
 
@@ -16,13 +16,10 @@ def shell(folder, script, **options):
 
 @pytest.fixture(scope="session")
 def walkthrough(tmp_path_factory):
-    """Runs the commands of the manual's page. Gives their folder, and what they printed."""
+    """Runs the commands of the guide. Gives their folder, and what they printed."""
     folder = tmp_path_factory.mktemp("manual") / "it's a folder $x"
-    shutil.copytree(
-        ROOT / "examples" / "operator_project", folder / "examples" / "operator_project"
-    )
-    page = (ROOT / "docs" / "reference" / "operator-projects.md").read_text()
-    return folder, shell(folder, "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL))).stdout
+    folder.mkdir()
+    return folder, shell(folder, commands_of("write-a-kernel")).stdout
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,4 @@
-"""npu_matmul_compress_dequant, with weights in the format of reference/fused-operators.md."""
+"""npu_matmul_compress_dequant, with weights in the format of docs/internals/clients.md."""
 
 import pytest
 import torch

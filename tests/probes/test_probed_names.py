@@ -43,7 +43,7 @@ def test_the_list_has_exactly_the_names_that_we_lack(client, libraries):
     probed = binaries.function_names(libraries())
     absent = probed - binaries.exports(Tree.find().core_library)
     assert {"aclrtGetSocName", "aclnnAdd", "HcclAllReduce"} <= probed - absent
-    assert listed(client) == sorted(absent), "see docs/reference/missing-functions.md"
+    assert listed(client) == sorted(absent), "see docs/internals/missing-functions.md"
 
 
 def test_each_group_says_what_the_client_does():

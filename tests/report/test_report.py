@@ -23,20 +23,9 @@ large = torch.zeros(25, 1 << 20, device="npu")  # peak
 del large
 """
 
-TRAINING = """import sys, torch, torch_npu, transformers as hf
-width, inner, layers, heads, words = map(int, sys.argv[1:])
-config = hf.LlamaConfig(hidden_size=width, intermediate_size=inner, num_hidden_layers=layers,
-                        num_attention_heads=heads, vocab_size=words)
-with torch.device("npu"):
-    model = hf.LlamaForCausalLM(config)
-optimizer = torch.optim.AdamW(model.parameters())
-tokens = torch.randint(words, (1, 512)).npu()
-loss = model(tokens, labels=tokens).loss
-loss.backward()
-optimizer.step()
-print(loss.item())
-print("host", open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
-"""
+LLAMA_STEP = Path(__file__).parents[2] / "examples" / "report" / "llama_step.py"
+TRAINING = LLAMA_STEP.read_text()
+TRAINING += 'print("host", open("/proc/self/status").read().split("VmHWM:")[1].split()[0])'
 
 
 @pytest.fixture(autouse=True)
@@ -191,7 +180,7 @@ def test_a_dry_peak_is_the_real_one():
 
 @pytest.mark.slow
 def test_a_llama_of_seven_billion_parameters_does_not_fit():
-    screen, [answer] = report(TRAINING, "--dry", status=1, arguments=(4096, 11008, 32, 32, 32000))
+    screen, [answer] = report(TRAINING, "--dry", status=1)
     assert "It would not fit" in screen
     assert answer["memory"][0]["peak_in_tensors"] > 4 * 4 * 6.7e9
     assert int(screen.split("host ")[1].split()[0]) < 3 << 20

@@ -1,12 +1,11 @@
 """The portable programs that the guide to tutorials points to, where no other test runs them."""
 
-import re
 import runpy
 import sys
 
 import pytest
 
-from tests.models.agreement import ROOT, from_hub
+from tests.models.agreement import ROOT
 from tests.runtime.programs import run
 from uncanny.client_messages import fallbacks
 from uncanny.migration.cli import main as migrate
@@ -55,11 +54,3 @@ def test_fused_conv_sigmoid(output_of):
 def test_a_migrated_script_runs_on_the_npu(output_of):
     assert migrate([f"--input={EXAMPLES}/migration/fit_on_cuda.py", "--output=fit.py"]) == 0
     assert output_of("fit.py").endswith("y = 3.00 x + 2.00, on npu:0\n")
-
-
-@pytest.mark.slow
-def test_convert_and_tune_uses_only_what_a_card_accepts():
-    script = EXAMPLES / "offline" / "convert_and_tune.sh"
-    said = from_hub(lambda _: run([script], UNCANNY_STRICT=1), "timm/resnet18.a1_in1k").stdout
-    assert re.findall(r"^Class (\d+)", said, re.M) == ["285"] * 6  # Egyptian cat.
-    assert "ConvActivationFusionPass" in said

@@ -1,9 +1,10 @@
 """Starts `vllm serve` on loopback, and has several clients stream from it at once.
 
-python -m tests.vllm_client.serve MODEL
+python -m tests.vllm_client.serve
 """
 
 import json
+import shlex
 import socket
 import subprocess
 import sys
@@ -14,8 +15,11 @@ import psutil
 import requests
 import transformers
 
+from tests.guides.pages import ROOT, commands_of
+
 from . import judging, small_models
 
+SERVE, ASK = map(shlex.split, commands_of("serve-a-language-model").splitlines())
 CLIENTS, REQUESTS, NEW_TOKENS = 8, 64, 16
 THINGS = ["a lighthouse", "tea", "the moon", "a bicycle", "rain", "chess", "an owl", "bread"]
 TASKS = ["Describe", "Praise", "Define", "Explain", "Sell me", "Question", "Rhyme on", "Recall"]
@@ -24,12 +28,12 @@ PREAMBLE = " ".join(f"Rule {n}: be brief, exact and kind about {THINGS[n % 8]}."
 
 
 class Server:
-    def __init__(self, model):
+    def __init__(self):
         with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
-        self.url = f"http://127.0.0.1:{port}"
-        options = f"--host 127.0.0.1 --port {port} --max-num-batched-tokens 96 --max-num-seqs 16"
-        self.process = subprocess.Popen(["vllm", "serve", model, *options.split()])
+            self.port = free.getsockname()[1]
+        self.url = f"http://127.0.0.1:{self.port}"
+        options = f"--port {self.port} --max-num-batched-tokens 96 --max-num-seqs 16"
+        self.process = subprocess.Popen([*SERVE, *options.split()])
 
     def ask(self, method, path, **options):
         with requests.Session() as session:
@@ -77,8 +81,8 @@ def misbehave(server):
     return [server.ask("POST", "/v1/completions", data=b, headers=kind).status_code for b in bodies]
 
 
-def main(model):
-    server = Server(model)
+def main():
+    model, server = SERVE[2], Server()
     try:
         server.wait_until_ready()
         with ThreadPoolExecutor(CLIENTS) as clients:
@@ -89,6 +93,7 @@ def main(model):
             answers = list(answers)
         result = {
             "statuses": statuses,
+            "answer": subprocess.check_output([*ASK, str(server.port)], cwd=ROOT, text=True),
             "cache_hits": server.metric("vllm:prefix_cache_hits_total"),
             "resident_gib": server.resident_bytes() / 2**30,
         }
@@ -106,4 +111,4 @@ def main(model):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

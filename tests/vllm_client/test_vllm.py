@@ -97,7 +97,8 @@ def test_new_weights_come_from_another_process(run):
 
 @slow
 def test_a_server_streams_to_several_clients(run):
-    result = result_of(run("tests.vllm_client.serve", from_hub(str, SMOLLM)))
+    result = result_of(from_hub(lambda _: run("tests.vllm_client.serve"), SMOLLM))
+    assert "Paris" in result["answer"]
     assert result["tokens"] == 64 * 16
     assert result["furthest_behind"][0] < 0.5
     assert result["same"] > 0.95 * result["tokens"]

@@ -1,4 +1,4 @@
-"""The CMake builds, and the wheel."""
+"""The CMake builds, the wheel and the manual's site."""
 
 from __future__ import annotations
 
@@ -76,3 +76,8 @@ def build_wheel() -> Path:
     tag = f"--platform-tag=manylinux_2_28_{platform.machine()}"
     call(PYTHON, "-m", "wheel", "tags", "--remove", tag, *output.glob("*.whl"), quiet=True)
     return next(output.glob("*.whl"))
+
+
+def build_site() -> None:
+    """Fails on a broken link, or on a page that the navigation leaves out."""
+    call(PYTHON, "-m", "mkdocs", "build", "--strict", env=tool_variables(), quiet=True)

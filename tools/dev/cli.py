@@ -11,7 +11,7 @@ from uncanny.errors import UncannyError
 from uncanny.process import replace_process
 from uncanny.tree import prepend_path
 
-from .build import build_tree, build_wheel
+from .build import build_site, build_tree, build_wheel
 from .cross import cross_build
 from .environment import PREFIX, PYTHON, client_environments, run_variables, set_up
 from .lint import lint
@@ -33,13 +33,14 @@ def make_parser() -> argparse.ArgumentParser:
     test_parser.add_argument("--all", action="store_true", help="the slow tests too")
     setup_parser = add("setup", help="install the environment and build")
     setup_parser.add_argument("--no-build", action="store_true", help="only install")
-    lint_parser = add("lint", help="run clang-format, ruff, mypy and clang-tidy")
+    lint_parser = add("lint", help="run the linters, and check the manual's links")
     lint_parser.add_argument("--fix", action="store_true", help="format and apply safe fixes")
     add("bench", help="time npu:0 against cpu: bench [PATTERN...]")
     add("shell", help="start a shell in the environment")
     run_parser = add("run", help="run a command in the environment: run [--env NAME] CMD...")
     run_parser.add_argument("--env", choices=client_environments(), help="a client's own one")
     parser.set_defaults(env=None)
+    add("docs", help="build the manual's site in build-docs/")
     add("wheel", help="build a manylinux wheel in dist/")
     add("aarch64", help="cross-build for aarch64, and run the kernel tests under qemu")
     return parser
@@ -78,6 +79,9 @@ def dispatch(arguments: argparse.Namespace, rest: list[str]) -> int:
     set_up()
     if arguments.command == "lint":
         return lint(arguments.fix)
+    if arguments.command == "docs":
+        build_site()
+        return 0
     if arguments.command == "aarch64":
         return cross_build()
     if arguments.command == "test":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from .build import build_site
 from .environment import tool_variables
 from .stages import ROOT, Report, call
 from .tidy import run_clang_tidy
@@ -22,6 +23,8 @@ def lint(fix: bool) -> int:
         call("ruff", "check", *(["--fix"] if fix else []), env=variables)
     with report.stage("mypy"):
         call("mypy", env=variables)
+    with report.stage("The manual's site"):
+        build_site()
     with report.stage("clang-tidy"):
         run_clang_tidy()
     return report.finish()

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from uncanny import __version__
 from uncanny.errors import UncannyError
 from uncanny.op_project import template
 from uncanny.op_project.definition import series_of
@@ -51,6 +52,7 @@ def _compile(arguments: argparse.Namespace) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="msopgen", description=__doc__)
+    parser.add_argument("--version", action="version", version=f"msopgen {__version__}")
     commands = parser.add_subparsers(required=True, dest="command")
     gen = commands.add_parser("gen", help="write a project")
     gen.set_defaults(work=_generate)

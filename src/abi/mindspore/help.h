@@ -1,4 +1,4 @@
-// All that the library does differently for MindSpore. docs/reference/mindspore.md has the table.
+// All that the library does differently for MindSpore. See docs/internals/clients.md.
 #pragma once
 
 namespace uncanny::abi::mindspore {

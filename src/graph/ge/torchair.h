@@ -1,4 +1,4 @@
-// Where torchair's graph does not say what PyTorch's did. See docs/reference/graph-modes.md.
+// Where torchair's graph does not say what PyTorch's did. See docs/internals/graph-engine.md.
 #pragma once
 
 #include <vector>

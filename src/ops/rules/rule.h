@@ -1,5 +1,5 @@
 // What a chip refuses although our operators could compute it. Each family of operators keeps its
-// rules in a `rules.cpp`; docs/reference/rules.md says what counts as evidence for one.
+// rules in a `rules.cpp`; docs/internals/rules.md says what counts as evidence for one.
 #pragma once
 
 #include <cstdint>

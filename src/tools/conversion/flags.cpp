@@ -37,7 +37,7 @@ constexpr Flag<Options> kModelFlags[] = {
     {"--input_fp16_nodes", &Options::input_fp16_nodes, "the inputs that come as float16: \"a;b\""},
     {"--output_type", &Options::output_type, "such as FP16, or \"node:0:FP16\""},
     {"--out_nodes", &Options::out_nodes, "other outputs: \"node:0;other:1\", or tensors' names"},
-    {"--insert_op_conf", &Options::insert_op_conf, "a configuration file of static AIPP"},
+    {"--insert_op_conf", &Options::insert_op_conf, "a configuration file of AIPP"},
     {"--fusion_switch_file", &Options::fusion_switch_file, "a file that turns fusion passes off"},
 };
 

@@ -1,4 +1,4 @@
-"""Tries MindSpore's public functions and layers on Ascend. See docs/internals/evidence.md."""
+"""Tries MindSpore's public functions and layers on Ascend. See docs/internals/clients.md."""
 
 import argparse
 import fnmatch
