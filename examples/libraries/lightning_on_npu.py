@@ -27,5 +27,5 @@ class Line(lightning.LightningModule):
 strategy = SingleDeviceStrategy("npu:0", accelerator=NpuAccelerator())
 trainer = lightning.Trainer(strategy=strategy, max_epochs=50, barebones=True)
 model = Line()
-trainer.fit(model, [torch.linspace(-1, 1, 32).unsqueeze(1)])
+trainer.fit(model, torch.utils.data.DataLoader(torch.linspace(-1, 1, 32)[:, None], batch_size=32))
 print(f"y = {model.fit.weight.item():.2f} x + {model.fit.bias.item():.2f}, on {model.trained_on}")

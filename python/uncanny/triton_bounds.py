@@ -3,7 +3,6 @@
 import array
 import ctypes
 import sys
-from types import ModuleType
 from typing import Any
 
 from uncanny.tree import Tree
@@ -23,9 +22,10 @@ def _bounds(arguments: tuple[Any, ...], tensor_type: type[Any]) -> "array.array[
     return bounds
 
 
-def pass_bounds_to_launches(discovery: ModuleType) -> None:
-    """`discovery` is triton.backends, which loads the driver's module under no name."""
-    launcher = discovery.backends["ascend"].driver.__init__.__globals__["NPULauncher"]
+def pass_bounds_to_launches() -> None:
+    # Triton loads the driver's module under no name.
+    driver = sys.modules["triton.backends"].backends["ascend"].driver
+    launcher = driver.__init__.__globals__["NPULauncher"]
     launch = launcher.__call__
     announce = Tree.find().load_core().uncanny_bound_next_launch
     announce.argtypes, announce.restype = (ctypes.c_void_p, ctypes.c_size_t), None

@@ -41,7 +41,8 @@ def _prepare_triton(library: ModuleType) -> None:
     adapter = Path(str(library.__file__)).parents[1] / "backends" / "ascend" / "triton-adapter-opt"
     os.environ["UNCANNY_TRITON_ADAPTER"] = str(adapter)
     os.environ.setdefault("TRITON_DISABLE_LINE_INFO", "0")
-    when_imported("triton.backends", pass_bounds_to_launches)
+    # The back ends are still being loaded now.
+    when_imported("triton.compiler.code_generator", lambda _: pass_bounds_to_launches())
     if version == "3.2.0":
         # torch_npu 2.13 expects a later release, whose dialects this one has loaded already.
         ir = _add_module(_add_module(library, "ascend"), "ir")
