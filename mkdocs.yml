@@ -7,6 +7,8 @@ theme:
   font: false # The site loads nothing from another host.
   features: [content.code.copy, navigation.tabs, search.highlight]
 
+extra_css: [site.css]
+
 plugins:
   - search:
       separator: '[\s\u200b\-,:!=\[\]()"`/]+'
