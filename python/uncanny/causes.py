@@ -122,6 +122,22 @@ CAUSES = (
         pattern=r"(?s)the desired output type DT_INT64.{0,400}\b(?P<name>[a-z]+_window)\(",
     ),
     Cause(
+        "Could not run 'npu::...' with arguments from the 'CPU' backend",
+        Owner.CLIENT,
+        Words(
+            "An operator of torch_npu's was given tensors on the CPU. diffusers does that "
+            "whenever torch_npu is installed.",
+            "torch_npu 的算子收到了 CPU 上的张量。只要装了 torch_npu，diffusers 就会这样调用。",
+        ),
+        Words(
+            "Move the tensors to the npu. To run diffusers on the CPU, set "
+            "`diffusers.utils.import_utils._torch_npu_available = False`.",
+            "把张量移到 npu 上。要在 CPU 上运行 diffusers，请设置 "
+            "`diffusers.utils.import_utils._torch_npu_available = False`。",
+        ),
+        pattern=r"Could not run 'npu::(?P<name>\w{1,99})' with arguments from the 'CPU' backend",
+    ),
+    Cause(
         "only supported contiguous memory format",
         Owner.CLIENT,
         Words(

@@ -27,6 +27,7 @@ stops = {
     "index": lambda: n(4).index_select(0, torch.tensor([9]).npu()).cpu(),
     "memory": lambda: torch.empty(2**36, device="npu"),
     "layout": lambda: n(1, 3, 4, 4).contiguous(memory_format=torch.channels_last),
+    "host": lambda: torch_npu.npu_geglu(torch.ones(2, 4)),
     "converter": lambda: compiled(lambda x: x.roll(1))(n(4)),
     "dropout": lambda: compiled(attend)(n(1, 2, 4, 16)),
 }
@@ -56,6 +57,7 @@ def stops(tmp_path_factory):
         ("index", "the program's. An operator or a kernel that was queued earlier"),
         ("memory", "a card's rule. The card's memory is full"),
         ("layout", "the client's. torch_npu refuses the channels_last"),
+        ("host", "the client's. npu_geglu: An operator of torch_npu's was given"),
         ("converter", "the client's. aten.roll.default: torchair cannot"),
         ("dropout", "something that Uncanny lacks"),
     ],
