@@ -121,6 +121,7 @@ def test_bad_mix_lists_are_named():
     assert 'but is "grey-list"' in refusal(MIXED, mix_list(grey=both))
     assert "must look like" in refusal(MIXED, mix_list(black={"to-add": "Mul"}))
     assert '"Mull", which is no node' in convert(MIXED, mix_list(black={"to-add": ["Mull"]}))
+    assert "no node" not in convert(MIXED, mix_list(black={"to-add": [" Mul "]}))
 
 
 def test_atc_warns_of_squares_and_of_constants_that_vanish():

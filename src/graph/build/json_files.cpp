@@ -117,7 +117,8 @@ MixListMoves moves_in(const Json& json) {
     for (const auto& change : list.value().items()) {
       const bool adds =
           from_name<bool>("a change", change.key(), {{"to-add", true}, {"to-remove", false}});
-      for (const std::string& type : change.value().get<std::vector<std::string>>()) {
+      for (const std::string& written : change.value().get<std::vector<std::string>>()) {
+        const std::string type(trim(written));
         if (adds) {
           require(added.emplace(type, target).first->second == target, "it adds {:?} to two lists",
                   type);
