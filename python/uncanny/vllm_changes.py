@@ -1,5 +1,6 @@
 """All that the import hook changes in vllm-ascend. See docs/internals/client-changes.md."""
 
+import functools
 import importlib.util
 import os
 import sys
@@ -126,6 +127,34 @@ def _finish_each_step_on_a_310p(module: ModuleType) -> None:
     module.NPUWorker.execute_model = execute_after_last_step
 
 
+def _narrow_sliding_windows(attention: ModuleType) -> None:
+    """`pre_tokens` counts the keys before the query's own, and is given the whole causal window."""
+    layer = attention.AscendAttentionBackendImpl
+    start, mask_of = layer.__init__, layer._get_fia_mask_params
+
+    @functools.wraps(start)
+    def start_narrower(self: Any, *arguments: Any, **options: Any) -> None:
+        start(self, *arguments, **options)
+        if self.sliding_window is None:
+            return
+        announce_defect(
+            "vllm-sliding-window",
+            "attention",
+            "vllm-ascend asks for a sliding window one key wider than the model's. Uncanny asks "
+            "for the model's, and past the window's length a card may give other tokens",
+        )
+        # With sinks, the attribute itself is passed on.
+        if self.sinks is not None:
+            self.sliding_window -= 1
+
+    def narrower_mask(self: Any, *arguments: Any) -> Any:
+        mask, mode, before, after = mask_of(self, *arguments)
+        is_too_wide = self.sinks is None and before == self.sliding_window
+        return mask, mode, before - is_too_wide, after
+
+    layer.__init__, layer._get_fia_mask_params = start_narrower, narrower_mask
+
+
 def _name_the_host_without_a_probe(engine: ModuleType) -> None:
     """The rest of vLLM takes this variable in place of a probe of an outside address."""
     if address := os.environ.get("VLLM_HOST_IP"):
@@ -139,6 +168,7 @@ def install() -> None:
     when_imported("vllm_ascend._build_info", _follow_the_chip)
     when_imported("vllm_ascend.utils", _leave_cards_operators_unloaded)
     when_imported("vllm_ascend.vllm_ascend_C", _supply_lora, _finding_our_operators)
+    when_imported("vllm_ascend.attention.attention_v1", _narrow_sliding_windows)
     when_imported("vllm_ascend.worker.worker", _spare_the_host)
     when_imported("vllm_ascend.worker.worker", _finish_each_step_on_a_310p)
     when_imported(

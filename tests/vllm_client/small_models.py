@@ -41,6 +41,7 @@ LATENT = EXPERTS | {
     "initializer_range": 0.07,
 }
 OPTIONS = {
+    "mistral": {"head_dim": 128, "sliding_window": 4},
     "qwen3": {"head_dim": 128},
     "qwen3_moe": EXPERTS | {"head_dim": 128, "num_experts": 8},
     "deepseek_v3": LATENT | {"topk_method": "noaux_tc", "scoring_func": "sigmoid"},

@@ -69,7 +69,9 @@ def test_the_extensions_operators(run):
 
 
 @slow
-@pytest.mark.parametrize("words", ["qwen3_moe --graph", "deepseek_v3 --graph --w8a8"])
+@pytest.mark.parametrize(
+    "words", ["qwen3_moe --graph", "deepseek_v3 --graph --w8a8", "mistral --graph"]
+)
 def test_other_models(run, words):
     generate(run, words)
 
