@@ -257,6 +257,39 @@ def test_lanes_outside_memory_are_harmless_behind_any_mask():
     assert launch(every_third, (1,), x, x, 2, 2**20 + 2).tolist() == [3, 0]
 
 
+@triton.jit
+def folded_rows(x, y, out, n):
+    rows, columns = tl.arange(0, 16)[:, None], tl.arange(0, 128)[None, :]
+    mask = tl.where(rows // 2 < n, 1, 0).to(tl.int1)
+    values = tl.load(x + (rows // 2) * 256 + (rows % 2) * 128 + columns, mask, 5.0)
+    tl.store(out + rows * 128 + columns, values)
+
+
+@triton.jit
+def columns_first(x, y, out, n):
+    rows, columns = tl.arange(0, 64)[None, :], tl.arange(0, 4)[:, None]
+    values = tl.load(x + columns + 4 * rows, (columns < 0) | (rows < n), 5.0)
+    tl.store(out + columns + 4 * rows, values)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "size", "total", "options"),
+    [(folded_rows, 256, 2048, {}), (columns_first, 4, 256, {"enable_linearize": True})],
+)
+def test_masked_lanes_may_leave_their_tensor_however_they_are_loaded(kernel, size, total, options):
+    x = torch.randn(size)
+    assert launch(kernel, (1,), x, x, total, 1, **options).equal(
+        F.pad(x, (0, total - size), value=5)
+    )
+
+
+def test_a_fault_outlives_a_launcher_that_waits_and_ignores_it(monkeypatch):
+    monkeypatch.setenv("TRITON_ENABLE_TASKQUEUE", "0")
+    x = torch.ones(8)
+    with pytest.raises(RuntimeError, match=r"program \(1, 0, 0\)"):
+        launch(triton.jit(far.fn), (2,), x, x, 8, 2**20)
+
+
 def test_blocks_must_fit_the_unified_buffer():
     x = torch.ones(16384)
     assert launch(chain, (1,), x * 2, x, 16384, 16384, BLOCK=8192)[0] == 4

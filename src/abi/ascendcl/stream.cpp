@@ -5,6 +5,7 @@
 #include "abi/entry.h"
 #include "acl/acl_rt.h"
 #include "checks/checker.h"
+#include "experiment/runtime/runtime/rt.h"
 #include "runtime/callback.h"
 #include "runtime/capture.h"
 #include "runtime/context.h"
@@ -71,6 +72,13 @@ ACL_ENTRY(aclrtSynchronizeStream, (aclrtStream, stream)) { running_stream(stream
 
 ACL_ENTRY(aclrtSynchronizeStreamWithTimeout, (aclrtStream, stream), (int32_t, timeout)) {
   running_stream(stream)->synchronize(deadline_after(timeout));
+}
+
+// Triton's launcher ignores this call's status, so the fault stays for a call that someone heeds.
+ACL_ENTRY(rtStreamSynchronize, (rtStream_t, stream)) {
+  const auto found = running_stream(stream);
+  found->wait(found->end());
+  found->show_fault();
 }
 
 ACL_ENTRY(aclrtStreamQuery, (aclrtStream, stream), (aclrtStreamStatus*, status)) {

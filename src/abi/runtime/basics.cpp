@@ -25,10 +25,6 @@ UNCANNY_EXPORT rtError_t rtStreamCreate(rtStream_t* stream, int32_t /*priority*/
 
 UNCANNY_EXPORT rtError_t rtStreamDestroy(rtStream_t stream) { return aclrtDestroyStream(stream); }
 
-UNCANNY_EXPORT rtError_t rtStreamSynchronize(rtStream_t stream) {
-  return aclrtSynchronizeStream(stream);
-}
-
 UNCANNY_EXPORT rtError_t rtMalloc(void** devPtr, uint64_t size, uint32_t /*type*/,
                                   uint16_t /*moduleId*/) {
   return aclrtMalloc(devPtr, size, ACL_MEM_MALLOC_HUGE_FIRST);

@@ -1,8 +1,21 @@
 #include "triton/translate/masks.h"
 
+#include <algorithm>
 #include <ranges>
+#include <string_view>
 
 namespace uncanny::triton {
+namespace {
+
+/// Whether the result is the first operand, or a part of it, in another arrangement.
+bool rearranges(const Operation& operation) {
+  constexpr std::string_view kNames[] = {"linalg.transpose", "tensor.collapse_shape",
+                                         "tensor.expand_shape", "tensor.extract_slice",
+                                         "tensor.reshape"};
+  return std::ranges::count(kNames, operation.name) > 0 && !operation.results.empty();
+}
+
+}  // namespace
 
 LateMasks::LateMasks(const Module& module) {
   std::unordered_set<ValueId> loads;
@@ -17,6 +30,8 @@ void LateMasks::find_blends(const Block& block, std::unordered_set<ValueId>& loa
       if (loads.contains(operation.operand(2))) blends_.insert(operation.result());
     } else if (!operation.is_arithmetic() && name != "linalg.fill") {
       loads.insert(operation.results.begin(), operation.results.end());
+      if (rearranges(operation) && precede_store(operation.operand(0)))
+        blends_.insert(operation.result());
     }
     for (const Block& inner : operation.regions) find_blends(inner, loads);
   }
@@ -31,8 +46,10 @@ void LateMasks::find_choices(const Module& module, const Block& block) {
     if (name == "arith.select") {
       add_if_unshared(operation.operand(1));
       add_if_unshared(operation.operand(2));
-    } else if (name == "tensor.insert" && follow_load(operation.result())) {
-      add_if_unshared(operation.operand(0));
+    } else if (name == "tensor.insert" || name == "tensor.insert_slice" || rearranges(operation)) {
+      if (follow_load(operation.result())) add_if_unshared(operation.operand(0));
+    } else if (name == "memref.subview" && follow_load(operation.operand(0))) {
+      chosen_from_.insert(operation.result());  // The tile is loaded row by row.
     } else if (name == "bufferization.to_tensor" && follow_load(operation.result())) {
       chosen_from_.insert(operation.operand(0));
     }

@@ -22,7 +22,7 @@ void note_access(Emitter& e, const Value& view, bool is_store) {
 /// Of the copy or store that is being translated.
 bool may_be_masked(const Emitter& e, bool is_store) {
   const std::vector<ValueId>& operands = e.operation().operands;
-  if (e.is_in_gather) return e.masks.precede_any_store();
+  if (e.is_in_gather && e.masks.precede_any_store()) return true;
   return operands.size() >= 2 &&
          (is_store ? e.masks.precede_store(operands[0]) : e.masks.follow_load(operands[1]));
 }
