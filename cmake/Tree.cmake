@@ -39,6 +39,10 @@ if(SKBUILD)
   # What `uncanny examples` copies.
   install(DIRECTORY examples DESTINATION uncanny USE_SOURCE_PERMISSIONS
     PATTERN __pycache__ EXCLUDE)
-  install(DIRECTORY requirements/serve requirements/vllm DESTINATION uncanny/requirements)
+  file(GLOB lists RELATIVE ${PROJECT_SOURCE_DIR} requirements/serve/* requirements/vllm/*)
+  foreach(list ${lists})
+    file(REAL_PATH ${list} original)  # A wheel holds no links.
+    install(FILES ${original} DESTINATION uncanny RENAME ${list})
+  endforeach()
   install(SCRIPT cmake/RunPaths.cmake)
 endif()

@@ -30,6 +30,12 @@ TESTED_ELSEWHERE = {
     "OutfeedEnqueueOpV2": "mindspore_client/test_first_steps.py::test_a_graph_prints",
 } | {name: "distributed/test_compiled_graphs.py" for name in NAMES if name.startswith("Hcom")}
 
+# Attributes that take only their default, and say what to do instead.
+REFUSED_WITH_ADVICE = {
+    ("NpuFusionAttentionGradV3", "keep_prob"): "attn_implementation",
+    ("NpuFusionAttentionV3", "keep_prob"): "attn_implementation",
+}
+
 OTHER_VALUES = {
     "bool": [True, False],
     "int": [3, 4],
@@ -101,6 +107,10 @@ def test_each_parameter_is_tried(name):
         if attribute.effect == "fixed":
             changed = cases[0].attributes | {attribute.name: other_value(attribute)}
             with pytest.raises(RuntimeError, match=f"the attribute {attribute.name} is "):
+                ROUTES["aclop"](name, cases[0].inputs, [], changed)
+        elif advice := REFUSED_WITH_ADVICE.get((name, attribute.name)):
+            changed = cases[0].attributes | {attribute.name: other_value(attribute)}
+            with pytest.raises(RuntimeError, match=advice):
                 ROUTES["aclop"](name, cases[0].inputs, [], changed)
         elif attribute.effect == "used":
             if not any(differs_from_default(attribute, value) for value in values):

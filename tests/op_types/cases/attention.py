@@ -46,6 +46,8 @@ def bits(flags):
 
 FLASH = "q k v pse drop padding mask prefix q_ends k_ends"
 FLASH_GRAD = "q k v dy pse drop padding mask max sum softmax out prefix q_ends k_ends"
+FUSION = "q k v pse padding mask q_ends k_ends sink"
+FUSION_GRAD = "q k v dy pse padding mask max sum softmax out seed offset q_ends k_ends sink"
 
 
 def flash_cases(forward, operands, saved, pse=None, more=None, **attributes):
@@ -57,6 +59,23 @@ def flash_cases(forward, operands, saved, pse=None, more=None, **attributes):
     case("FlashAttentionScore", placed(FLASH, **given), [*saved, nothing, out], **attributes)
     inputs = placed(FLASH_GRAD, **given, dy=dy, max=saved[0], sum=saved[1], out=out)
     case("FlashAttentionScoreGrad", inputs, [*expected, nothing][:4], **attributes)
+    if "drop" not in given:
+        fusion_cases(given, dy, out, saved, [*expected, nothing][:4], **attributes)
+
+
+def fusion_cases(given, dy, out, saved, expected, scale=1.0, **attributes):
+    """The same through the types that torchair finds by the name of torch_npu's operator."""
+    given = dict(given)
+    if prefix := given.pop("prefix", None):
+        attributes["prefix"] = prefix
+    if attributes["input_layout"] == "TND":
+        attributes["softmax_layout"] = "TND"
+    inputs, no_seed = placed(FUSION, **given), torch.zeros(1, dtype=torch.int64)
+    outputs = [out, *saved, out.new_empty(0), no_seed, no_seed]
+    case("NpuFusionAttentionV3", inputs, outputs, scale=scale, **attributes)
+    inputs = placed(FUSION_GRAD, **given, dy=dy, max=saved[0], sum=saved[1], out=out)
+    outputs = [*expected, torch.zeros(())][:5]
+    case("NpuFusionAttentionGradV3", inputs, outputs, scale_value=scale, **attributes)
 
 
 q, k, v = randn(2, 2, 4, 8), randn(2, 1, 4, 8), randn(2, 1, 4, 8)
@@ -71,6 +90,35 @@ flash_cases(
     keep_prob=0.5,
     pre_tockens=1,
     next_tockens=0,
+    head_num=2,
+    input_layout="BNSD",
+)
+
+
+def scores_with_sink(q, k, pse, sink):
+    """The sink is one more key, whose value is zero."""
+    scores = scores_of(q, k, 0.25, pse / 4, outside(4, 4, 1, 1))
+    return torch.cat([scores, sink[:, None, None].expand(2, 2, 4, 1)], -1)
+
+
+sink = randn(2)
+out, dy, *expected = gradients(
+    lambda q, k, v, *rest: scores_with_sink(q, k, *rest).softmax(-1)[..., :4] @ v,
+    q,
+    k,
+    v,
+    pse,
+    sink,
+)
+fusion_cases(
+    {"q": q, "k": k, "v": v, "pse": pse, "mask": outside(4, 4, 1, 1), "sink": sink},
+    dy,
+    out,
+    statistics(scores_with_sink(q, k, pse, sink)),
+    expected,
+    scale=0.25,
+    pre_tockens=1,
+    next_tockens=1,
     head_num=2,
     input_layout="BNSD",
 )
