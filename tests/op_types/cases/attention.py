@@ -69,7 +69,7 @@ def fusion_cases(given, dy, out, saved, expected, scale=1.0, **attributes):
     if prefix := given.pop("prefix", None):
         attributes["prefix"] = prefix
     if attributes["input_layout"] == "TND":
-        attributes["softmax_layout"] = "TND"
+        attributes["softmax_layout"] = "same_as_input"
     inputs, no_seed = placed(FUSION, **given), torch.zeros(1, dtype=torch.int64)
     outputs = [out, *saved, out.new_empty(0), no_seed, no_seed]
     case("NpuFusionAttentionV3", inputs, outputs, scale=scale, **attributes)
