@@ -31,6 +31,7 @@ def _lay_out_package(site: Path) -> Tree:
 def _write_kernel_compiler(path: Path) -> Path:
     """Half of Ascend C is in its headers, so the kernels are sanitised too."""
     words = [str(COMPILER), "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+    words.append("-fno-sanitize=integer-divide-by-zero")  # A kernel may do that, as on a card.
     path.write_text(f'#!/bin/sh\nunset LD_PRELOAD\nexec {shlex.join(words)} "$@"\n')
     path.chmod(0o755)
     return path
