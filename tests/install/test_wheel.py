@@ -49,6 +49,12 @@ def test_every_tool_is_installed_and_answers(venv, tool):
     assert_helps_and_has_a_version(venv / tool)
 
 
+def test_its_pytest_plugin_is_found_and_gives_no_warning(venv, tmp_path):
+    (tmp_path / "test_mine.py").write_text("def test_passes(): pass")
+    result = run(venv / "python", "-m", "pytest", "-W", "error", "--npu-devices=1", cwd=tmp_path)
+    assert "1 passed in" in result.stdout
+
+
 def test_tutorial_mode_comes_with_it(venv):
     script = "import acl; acl.rt.set_device(0); print(acl.rt.free(acl.rt.malloc(8, 0)))"
     result = run(venv / "uncanny", "run", "--tutorial", venv / "python", "-c", script, cwd=venv)
