@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.metadata
+import importlib.util
 import os
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from uncanny.imports import when_imported
+from uncanny.tree import prepend_path
 from uncanny.triton_bounds import pass_bounds_to_launches
 
 
@@ -34,6 +36,18 @@ def _add_module(parent: ModuleType, name: str, standing_for: str | None = None) 
     return module
 
 
+def _show_compiler_torch_headers() -> None:
+    """conda keeps PyTorch's headers in its prefix, where only conda's own compiler would look."""
+    torch = importlib.util.find_spec("torch")
+    if torch is None or torch.origin is None:
+        return
+    for folder in Path(torch.origin).resolve().parents:
+        if (folder / "include" / "ATen").is_dir():
+            if (folder / "conda-meta").is_dir():
+                prepend_path(os.environ, "CPLUS_INCLUDE_PATH", folder / "include")
+            return
+
+
 def _prepare_triton(library: ModuleType) -> None:
     version = installed_version()
     if version is None:
@@ -41,6 +55,7 @@ def _prepare_triton(library: ModuleType) -> None:
     adapter = Path(str(library.__file__)).parents[1] / "backends" / "ascend" / "triton-adapter-opt"
     os.environ["UNCANNY_TRITON_ADAPTER"] = str(adapter)
     os.environ.setdefault("TRITON_DISABLE_LINE_INFO", "0")
+    _show_compiler_torch_headers()
     # The back ends are still being loaded now.
     when_imported("triton.compiler.code_generator", lambda _: pass_bounds_to_launches())
     if version == "3.2.0":

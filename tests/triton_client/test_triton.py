@@ -9,6 +9,7 @@ from tests.client_environment import ClientEnvironment
 TRITON = ClientEnvironment("triton")
 EXAMPLES = Path(__file__).parents[2] / "examples"
 KERNELS = Path(__file__).with_name("kernel_cases.py")
+SYSTEM_COMPILER = Path("/usr/bin/g++")
 
 
 @pytest.fixture(scope="module")
@@ -54,6 +55,13 @@ def test_the_example_survives_a_damaged_cache(run):
     for library in run.folder.glob("uncanny/kernels/triton-*.so"):
         library.write_bytes(library.read_bytes()[:5000])
     assert "agrees with PyTorch: True" in run(example).stdout
+
+
+@pytest.mark.skipif(not SYSTEM_COMPILER.exists(), reason="needs a g++ that is not conda's")
+def test_the_systems_compiler_finds_the_headers_of_condas_pytorch(run):
+    compiler = [str(SYSTEM_COMPILER), "-std=c++17", "-xc++", "-E", "-"]
+    preprocess = f"subprocess.run({compiler}, input=b'#include <ATen/Config.h>', check=True)"
+    assert "ATen/Config.h" in run("-c", f"import subprocess, triton; {preprocess}").stdout
 
 
 @pytest.mark.slow
