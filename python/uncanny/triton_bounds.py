@@ -7,9 +7,6 @@ from typing import Any
 
 from uncanny.tree import Tree
 
-# torch_npu adds 32 bytes to a tensor's size, and rounds up to this. Kernels rely on that padding.
-BLOCK_BYTES, SPARE_BYTES = 512, 32
-
 
 def _bounds(arguments: tuple[Any, ...], tensor_type: type[Any]) -> "array.array[int]":
     """The first byte and the end of each tensor's storage, which its views share."""
@@ -17,8 +14,8 @@ def _bounds(arguments: tuple[Any, ...], tensor_type: type[Any]) -> "array.array[
     for argument in arguments:
         if isinstance(argument, tensor_type):
             storage = argument.untyped_storage()
-            first, size = storage.data_ptr(), storage.nbytes() + SPARE_BYTES
-            bounds.extend((first, first + size + -size % BLOCK_BYTES))
+            first = storage.data_ptr()
+            bounds.extend((first, first + storage.nbytes()))
     return bounds
 
 

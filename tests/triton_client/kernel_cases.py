@@ -405,6 +405,13 @@ def test_an_access_that_leaves_its_tensor_faults():
         launch(overlapping, (2,), x, x, 16, 1024)
 
 
+def test_a_950s_tensor_is_not_taken_for_the_padding_of_its_neighbour():
+    x, out = torch.ones(2048).npu(), torch.zeros(1024).npu()
+    assert out.data_ptr() == x.data_ptr() + x.nbytes
+    overlapping[(2,)](x, x, out, 512)
+    assert out.cpu().nonzero().flatten().tolist() == [*range(8), *range(512, 520)]
+
+
 def test_inductor_compiles_a_function():
     def function(x):
         return (x * 2 + 1).tanh().sum(1)

@@ -32,7 +32,11 @@ def check(run, names, **settings):
 
 
 def test_kernels_agree_with_pytorch_and_fail_as_on_a_card(run):
-    assert " passed" in check(run, "not checker and not inductor", UNCANNY_DEVICES=2)
+    assert " passed" in check(run, "not checker and not inductor and not 950", UNCANNY_DEVICES=2)
+
+
+def test_a_950(run):
+    assert "1 passed" in check(run, "950", UNCANNY_SOC="950PR")
 
 
 def test_the_checker(run):
@@ -61,7 +65,7 @@ def test_the_example_survives_a_damaged_cache(run):
 def test_the_systems_compiler_finds_the_headers_of_condas_pytorch(run):
     compiler = [str(SYSTEM_COMPILER), "-std=c++17", "-xc++", "-E", "-"]
     preprocess = f"subprocess.run({compiler}, input=b'#include <ATen/Config.h>', check=True)"
-    assert "ATen/Config.h" in run("-c", f"import subprocess, triton; {preprocess}").stdout
+    assert "ATen/Config.h" in run("-c", f"import subprocess, triton, torch; {preprocess}").stdout
 
 
 @pytest.mark.slow

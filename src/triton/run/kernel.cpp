@@ -24,6 +24,12 @@ namespace {
 
 using runtime::kMostBlocks;
 
+/// torch_npu adds 32 bytes to a tensor's size, and rounds up to 512. Kernels rely on that padding.
+runtime::Extent with_padding(runtime::Extent storage) {
+  if (storage.size() == 0) return storage;
+  return {storage.begin, storage.begin + round_up(static_cast<int64_t>(storage.size()) + 32, 512)};
+}
+
 /// Inductor loads up to hundreds of variants of a kernel, under one name, and then times each.
 struct Variants {
   std::map<std::string, std::deque<std::weak_ptr<const Kernel>>, std::less<>> waiting;
@@ -123,7 +129,8 @@ class GridTask final : public runtime::Task {
       for (const runtime::Extent& each : candidates) {
         if (each.overlaps({address, address + 1}) && each.size() > widest.size()) widest = each;
       }
-      tensors_.push_back(widest);
+      // Padding is added only now, since a 950's next tensor may start inside it.
+      tensors_.push_back(with_padding(widest));
     }
   }
 
