@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <ranges>
+#include <utility>
 
 #include "runtime/machine.h"
 
@@ -27,8 +28,8 @@ std::map<uintptr_t, MemoryHistory::Tensor>::iterator MemoryHistory::holder_of(ui
 
 void MemoryHistory::add_tensor(runtime::Extent extent) {
   remove_tensors(extent);
-  tensors_[extent.begin] = {extent.size()};
-  by_size_.emplace(extent.size(), extent.begin);
+  tensors_[extent.begin] = {extent.size(), next_age_};
+  by_size_.emplace(extent.size(), next_age_--, extent.begin);
   now_.in_tensors += extent.size();
 }
 
@@ -37,7 +38,7 @@ void MemoryHistory::remove_tensors(runtime::Extent extent) {
   if (entry == tensors_.end()) entry = tensors_.lower_bound(extent.begin);
   for (; entry != tensors_.end() && entry->first < extent.end; entry = tensors_.erase(entry)) {
     note_largest();
-    by_size_.erase({entry->second.bytes, entry->first});
+    by_size_.erase({entry->second.bytes, entry->second.age, entry->first});
     now_.in_tensors -= entry->second.bytes;
   }
 }
@@ -48,7 +49,7 @@ void MemoryHistory::written(const runtime::Region& region, std::string_view task
   if (entry == tensors_.end() || !entry->second.maker.empty()) return;
   // A copy knows only bytes.
   const Dims shape = task.starts_with("copy") ? Dims{} : region.shape;
-  entry->second = {entry->second.bytes, std::string(task), shape, line};
+  entry->second = {entry->second.bytes, entry->second.age, std::string(task), shape, line};
 }
 
 bool MemoryHistory::measure(uint64_t reserved, std::string_view line) {
@@ -76,7 +77,7 @@ void MemoryHistory::advance() {
 void MemoryHistory::note_largest() {
   if (!std::exchange(is_at_peak_, false)) return;
   largest_.clear();
-  for (const auto& [bytes, first] : by_size_ | std::views::take(kListedTensors)) {
+  for (const auto& [bytes, age, first] : by_size_ | std::views::take(kListedTensors)) {
     largest_.push_back(tensors_.at(first));
   }
 }

@@ -8,7 +8,7 @@
 #include <set>
 #include <string>
 #include <string_view>
-#include <utility>
+#include <tuple>
 #include <vector>
 
 #include "runtime/task.h"
@@ -35,6 +35,7 @@ class MemoryHistory {
  private:
   struct Tensor {
     uint64_t bytes = 0;
+    int64_t age = 0;  ///< Greater for earlier tensors. It breaks ties, as addresses vary by run.
     std::string maker;
     Dims shape;
     std::string_view line;
@@ -51,7 +52,8 @@ class MemoryHistory {
   void note_largest();
 
   std::map<uintptr_t, Tensor> tensors_;
-  std::set<std::pair<uint64_t, uintptr_t>, std::greater<>> by_size_;
+  std::set<std::tuple<uint64_t, int64_t, uintptr_t>, std::greater<>> by_size_;
+  int64_t next_age_ = 0;
   Level now_;
   Level peak_;
   std::string_view peak_line_;
