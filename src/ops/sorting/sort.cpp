@@ -38,8 +38,7 @@ uint64_t key_of(double value) {
   const auto magnitude = std::bit_cast<uint64_t>(std::abs(value));
   const uint64_t key = std::signbit(value) ? kZeroKey - magnitude : kZeroKey + magnitude;
   // A card puts a NaN with its sign bit first, and clients sort int32 as float32 with -1 among
-  // them. The host's arithmetic sets that bit in its own NaNs, but never these last bits of a
-  // float32.
+  // them. The NaN that the host's arithmetic makes has the sign bit too, but not these last bits.
   constexpr uint64_t kLastBits = uint64_t{0x1fff} << 29;
   const bool is_negative_integer = std::signbit(value) && (magnitude & kLastBits) != 0;
   return std::isnan(value) && !is_negative_integer ? kNanKey : key;
