@@ -79,7 +79,7 @@ def test_a_layer_norm_with_gain_and_bias_is_one_node_of_the_engine():
         [sys.executable, "-c", f"import sys; sys.path.append({str(ROOT)!r}); {code}"],
         UNCANNY_LOG="info",
     )
-    assert "has 1 nodes after 3 fusions" in result.stderr
+    assert "has 1 nodes after 1 fusions" in result.stderr
 
 
 def test_the_example(capsys):

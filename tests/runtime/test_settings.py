@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from .programs import run, run_c, run_on_device, run_torch
+from .programs import C_INTERFACE, command, run, run_c, run_on_device, run_torch
 
 DESCRIBE = """
 ok(acl.aclInit(None))
@@ -54,7 +54,9 @@ def test_settings_describe_the_machine(settings, expected):
     ],
 )
 def test_a_malformed_setting_is_refused_by_name(name):
-    error = run_c(DESCRIBE, status=1, **{f"UNCANNY_{name}": "/no/such"}).stderr
+    # Through env, since the Python that prepares the variables would refuse one of them first.
+    words = ["env", f"UNCANNY_{name}=/no/such", *command(C_INTERFACE, DESCRIBE)]
+    error = run(words, status=1).stderr
     assert f"UNCANNY_{name} must be" in error
     assert "/no/such" in error
 
