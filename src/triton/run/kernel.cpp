@@ -26,7 +26,7 @@ using runtime::kMostBlocks;
 
 /// torch_npu adds 32 bytes to a tensor's size, and rounds up to 512. Kernels rely on that padding.
 runtime::Extent with_padding(runtime::Extent storage) {
-  if (storage.size() == 0) return storage;
+  if (storage.empty()) return storage;
   return {storage.begin, storage.begin + round_up(static_cast<int64_t>(storage.size()) + 32, 512)};
 }
 
