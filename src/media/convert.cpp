@@ -1,5 +1,7 @@
 #include "media/convert.h"
 
+#include <span>
+
 #include "base/choices.h"
 
 namespace uncanny::media {
@@ -39,9 +41,21 @@ ColourMap to_rgb(const ColourMatrix& matrix) {
   return map;
 }
 
+/// Copies the last planes together, if the target packs them. Returns how many it copied.
+int copy_packed_planes(const Image& source, const Image& target) {
+  const int count = target.components.count;
+  const int64_t ways = target.planes[count - 1].step;
+  if (source.components != target.components || ways > count) return 0;
+  const auto last_of = [&](const Image& image) {
+    return std::span(image.planes).first(count).last(ways);
+  };
+  return kernels::try_interleaving(last_of(source), last_of(target)) ? ways : 0;
+}
+
 /// Plane by plane. `span` counts whole pixels.
 void resample(const Image& source, const Image& target, SampleSpan span, PixelFilter filter) {
-  for (int i = 0; i < target.components.count; ++i) {
+  const int copied = span.x == 1 && span.y == 1 ? copy_packed_planes(source, target) : 0;
+  for (int i = 0; i < target.components.count - copied; ++i) {
     if (i >= source.components.count) {
       fill(target.planes[i], i == 3 ? kOpaque : static_cast<uint8_t>(kNoChroma));
       continue;

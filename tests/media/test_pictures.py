@@ -77,13 +77,14 @@ def test_a_batch_takes_its_crops_in_order():
         assert max(map(worst, planes_of(target), part(sources[i // 2], 2 * i, 4, 20, 10))) == 0
 
 
-def test_colours():
+@pytest.mark.parametrize("width", [50, 128, 150])  # Less than a vector, whole ones, and both.
+def test_colours(width):
     random = np.random.default_rng(0)
-    (y, uv), target = noise(random, 50, 30), blank(50, 30, BGR)
+    (y, uv), target = noise(random, width, 30), blank(width, 30, BGR)
     run("vpc_convert_color", picture_of([y, uv[..., ::-1]], NV21), target)
     yuv = np.dstack([y, uv.repeat(2, 0).repeat(2, 1)])
     assert worst(planes_of(target)[0], cv2.cvtColor(yuv[..., [0, 2, 1]], cv2.COLOR_YCrCb2BGR)) <= 1
-    rgb, target = random.integers(256, size=(30, 50, 3), dtype="uint8"), describe(bytes(4096))
+    rgb, target = random.integers(256, size=(30, width, 3), dtype="uint8"), describe(bytes(8192))
     run("vpc_convert_color", picture_of([rgb], RGB), target)
     expected = Image.fromarray(rgb).convert("YCbCr")
     assert worst(planes_of(target)[0], np.asarray(expected)[..., :1]) <= 1

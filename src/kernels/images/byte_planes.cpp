@@ -1,5 +1,6 @@
 #include "kernels/images/byte_planes.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 
@@ -44,7 +45,7 @@ HWY_INLINE Floats between(Floats low, Floats high, Floats share) {
 void copy_row(const uint8_t* source, int64_t source_step, uint8_t* target, int64_t target_step,
               int64_t count) {
   if (source_step == 1 && target_step == 1) {
-    std::memmove(target, source, count);
+    if (target != source) std::memmove(target, source, count);
     return;
   }
   HWY_UNROLL(8)
@@ -60,9 +61,41 @@ void copy_plane(const BytePlane& source, const BytePlane& target) {
   }
 }
 
+/// Takes a sample from each of two or three rows in turn.
+void interleave_row(std::span<const uint8_t* const> rows, uint8_t* target, int64_t count) {
+  const hn::ScalableTag<uint8_t> bytes;
+  const int64_t lanes = hn::Lanes(bytes), ways = rows.size();
+  const uint8_t *first = rows[0], *second = rows[1], *last = rows.back();
+  int64_t x = 0;
+  for (; x + lanes <= count; x += lanes) {
+    const auto a = hn::LoadU(bytes, first + x), b = hn::LoadU(bytes, second + x);
+    if (ways == 2) {
+      hn::StoreInterleaved2(a, b, bytes, target + 2 * x);
+    } else {
+      hn::StoreInterleaved3(a, b, hn::LoadU(bytes, last + x), bytes, target + 3 * x);
+    }
+  }
+  for (int64_t i = 0; i < ways; ++i) {
+    copy_row(rows[i] + x, 1, target + ways * x + i, ways, count - x);
+  }
+}
+
+/// Gives each pixel the chroma of its block, where blocks are two pixels wide.
+void double_width(const BytePlane& source, const BytePlane& target, double row_span) {
+  for (int64_t y = 0; y < target.height; ++y) {
+    const uint8_t* row =
+        &source.at(locate(y, row_span, source.height, PixelFilter::Nearest).low, 0);
+    interleave_row(std::array{row, row}, &target.at(y, 0), source.width);
+  }
+}
+
 void resize_any_plane(const BytePlane& source, const BytePlane& target, SampleSpan span,
                       PixelFilter filter) {
   if (span.x == 1 && span.y == 1) return copy_plane(source, target);
+  if (filter == PixelFilter::Nearest && span.x == 0.5 && target.width == 2 * source.width &&
+      source.step == 1 && target.step == 1) {
+    return double_width(source, target, span.y);
+  }
   const int64_t padded = round_up(target.width, kLanes);
   const Scratch<int32_t> lows(padded), highs(padded);
   const Scratch<float> shares(padded), line(source.row_bytes() + kLanes);
@@ -112,11 +145,32 @@ HWY_AFTER_NAMESPACE();
 namespace uncanny::kernels {
 
 HWY_EXPORT(resize_any_plane);
+HWY_EXPORT(interleave_row);
 HWY_EXPORT(map_all_colours);
 
 void resize_plane(const BytePlane& source, const BytePlane& target, SampleSpan span,
                   PixelFilter filter) {
   HWY_DYNAMIC_DISPATCH(resize_any_plane)(source, target, span, filter);
+}
+
+bool try_interleaving(std::span<const BytePlane> sources, std::span<const BytePlane> targets) {
+  const int64_t ways = std::ssize(targets);
+  if (ways != 2 && ways != 3) return false;
+  const BytePlane packed = std::ranges::min(targets, {}, &BytePlane::first);
+  for (int64_t i = 0; i < ways; ++i) {
+    const BytePlane &from = sources[i], &to = targets[i];
+    if (from.step != 1 || from.width != packed.width || from.height != packed.height ||
+        to.step != ways || to.row_stride != packed.row_stride || to.first - packed.first >= ways) {
+      return false;
+    }
+  }
+  std::array<const uint8_t*, 3> rows{};
+  for (int64_t y = 0; y < packed.height; ++y) {
+    for (int64_t i = 0; i < ways; ++i) rows[targets[i].first - packed.first] = &sources[i].at(y, 0);
+    HWY_DYNAMIC_DISPATCH(interleave_row)(std::span(rows).first(ways), &packed.at(y, 0),
+                                         packed.width);
+  }
+  return true;
 }
 
 void map_colours(const std::array<uint8_t*, 3>& planes, int64_t count, const ColourMap& map) {

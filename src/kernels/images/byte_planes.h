@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 
 namespace uncanny::kernels {
 
@@ -33,6 +34,10 @@ struct SampleSpan {
 /// Fills `target`. Past its edges, the source repeats its last samples.
 void resize_plane(const BytePlane& source, const BytePlane& target, SampleSpan span,
                   PixelFilter filter);
+
+/// Copies two or three dense planes at once into targets whose samples alternate, as in NV12 or
+/// BGR. Returns false, and writes nothing, if the planes are laid out in any other way.
+bool try_interleaving(std::span<const BytePlane> sources, std::span<const BytePlane> targets);
 
 /// For each result, the weights of the three inputs and then a constant.
 using ColourMap = std::array<std::array<float, 4>, 3>;

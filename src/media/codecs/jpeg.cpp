@@ -104,10 +104,13 @@ struct Planes {
   Planes(const Components& components, Size size)
       : image(components, {round_up(size.width, components.chroma_block.width),
                            round_up(size.height, components.chroma_block.height)}) {
-    for (int i = 0; i < components.count; ++i) {
-      firsts[i] = image.planes[i].first;
-      strides[i] = image.planes[i].row_stride;
-    }
+    for (int i = 0; i < components.count; ++i) place(i, image.planes[i]);
+  }
+
+  void place(int index, const BytePlane& plane) {
+    image.planes[index] = plane;
+    firsts[index] = plane.first;
+    strides[index] = plane.row_stride;
   }
 
   ScratchImage image;
@@ -137,6 +140,10 @@ void decode_jpeg(Bytes file, const Image& target) {
   const Turbo turbo(TJINIT_DECOMPRESS);
   const JpegHeader header = read_header(turbo, file);
   Planes planes(header.components, header.size);
+  if (planes.image.size == header.size && target.size == header.size &&
+      target.planes[0].step == 1) {
+    planes.place(0, target.planes[0]);  // Luma then needs no copy.
+  }
   turbo.check(TURBO(tj3DecompressToYUVPlanes8)(turbo.handle(), file.data(), file.size(),
                                                planes.firsts.data(), planes.strides.data()));
   copy(planes.image.part({0, 0, header.size}), target);
