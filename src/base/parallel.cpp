@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <exception>
 #include <system_error>
 #include <thread>
@@ -17,6 +18,20 @@
 
 namespace uncanny {
 namespace {
+
+/// Polls `ready` for a millisecond. Threads finish a job at different times, and to wake many
+/// sleepers takes longer than a small operator does. It gives way to any thread that wants the
+/// core, such as the one that issues the next operator.
+template <class Predicate>
+bool stay_awake_until(const Predicate& ready) {
+  if (spin_until(ready)) return true;
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(1);
+  while (std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::yield();
+    if (ready()) return true;
+  }
+  return false;
+}
 
 /// Items that threads claim one by one. It lives on the caller's stack.
 ///
@@ -36,7 +51,10 @@ class Job {
     try {
       for (int i = 0; i < share_count_; ++i) {
         Share& share = shares_[(thread + i) % share_count_];
-        for (int64_t item = share.next++; item < share.end; item = share.next++) body_(item);
+        // Every thread visits every share, so one that is used up must only be read.
+        while (share.next.load(std::memory_order_relaxed) < share.end) {
+          if (const int64_t item = share.next++; item < share.end) body_(item);
+        }
       }
     } catch (...) {
       for (int i = 0; i < share_count_; ++i) shares_[i].next = shares_[i].end;
@@ -49,7 +67,7 @@ class Job {
   }
 
  private:
-  static constexpr int kMostShares = 16;
+  static constexpr int kMostShares = 64;
 
   struct alignas(64) Share {
     std::atomic<int64_t> next;
@@ -78,7 +96,7 @@ class Pool {
     generation_.notify_all();
     job.work(0);
     job_ = nullptr;
-    if (!spin_until([&] { return working_ == 0; })) {
+    if (!stay_awake_until([&] { return working_ == 0; })) {
       for (int working = working_; working != 0; working = working_) working_.wait(working);
     }
     busy_ = false;
@@ -97,7 +115,7 @@ class Pool {
   [[noreturn]] void help(int thread) {
     pthread_setname_np(pthread_self(), "uncanny-pool");
     for (int seen = 0;;) {
-      if (!spin_until([&] { return generation_ != seen; })) generation_.wait(seen);
+      if (!stay_awake_until([&] { return generation_ != seen; })) generation_.wait(seen);
       seen = generation_;
       ++working_;
       if (Job* job = job_) job->work(thread);
@@ -107,9 +125,10 @@ class Pool {
 
   std::atomic<bool> busy_ = false;
   bool started_ = false;
-  std::atomic<Job*> job_ = nullptr;
+  // Idle helpers poll this cache line, so the counter that busy ones write has another.
+  alignas(64) std::atomic<Job*> job_ = nullptr;
   std::atomic<int> generation_ = 0;
-  std::atomic<int> working_ = 0;
+  alignas(64) std::atomic<int> working_ = 0;
 };
 
 /// Never destroyed, since its threads outlive static destructors. A forked child has none of them,
@@ -148,7 +167,9 @@ void parallel_for(int64_t count, int64_t grain, FunctionRef<void(int64_t, int64_
   }
   // Several ranges per thread, so that one that is late or shares its core delays nobody.
   constexpr int64_t kRangesPerThread = 8;
-  const int64_t length = std::max(grain, ceil_div(count, kRangesPerThread * thread_count()));
+  // Once the pool has joined in, a quarter of a grain is worth a thread that would be idle.
+  const int64_t least = std::clamp(ceil_div(count, thread_count()), ceil_div(grain, 4), grain);
+  const int64_t length = std::max(least, ceil_div(count, kRangesPerThread * thread_count()));
   parallel_each(ceil_div(count, length), [&](int64_t range) {
     body(range * length, std::min(count, (range + 1) * length));
   });

@@ -10,8 +10,8 @@ namespace uncanny {
 /// UNCANNY_THREADS, or the cores that this process may use. The caller counts as one.
 int thread_count();
 
-/// Calls `body(begin, end)` on disjoint ranges that cover [0, count), each at least `grain` long
-/// but for the last. The cuts depend on the number of threads, so results must not depend on them.
+/// Calls `body(begin, end)` on disjoint ranges that cover [0, count). Up to `grain` items are not
+/// worth sharing. The cuts depend on the number of threads, so results must not depend on them.
 ///
 /// The caller takes part, and works alone if the job is small, nested, or the pool is busy with
 /// another stream. The first exception is rethrown here. `body` must never wait for other work.

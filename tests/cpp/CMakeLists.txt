@@ -35,3 +35,7 @@ foreach(layer IN LISTS layers)
   add_dependencies(test_programs test_${layer})
   add_test(NAME ${layer} COMMAND test_${layer})
 endforeach()
+
+# Kernels cut their work by the number of threads, so a small host also tries a large one's cuts.
+add_test(NAME kernels_on_many_threads COMMAND test_kernels)
+set_tests_properties(kernels_on_many_threads PROPERTIES ENVIRONMENT UNCANNY_THREADS=16)

@@ -10,6 +10,21 @@ import torch
 from against_cpu import sample
 
 
+def products_and_convolutions():
+    """Sizes with fewer blocks than a large host has threads, so that each is cut another way."""
+    for rows, depth, columns in [(49, 300, 130), (128, 96, 700), (700, 96, 70)]:
+        left, weight = sample(rows, depth).npu(), sample(columns, depth).npu()
+        # The third call has packed weights.
+        yield from (torch.nn.functional.linear(left, weight) for _ in range(3))
+    for batch, ins, outs, side in [(1, 70, 150, 14), (3, 40, 33, 9), (2, 64, 64, 30)]:
+        images, weight = sample(batch, ins, side, side), sample(outs, ins, 3, 3)
+        images[-1, 0, 5, 5] = 1e9  # Winograd's guard sends its neighbours the direct way.
+        images, weight = images.npu().requires_grad_(), weight.npu().requires_grad_()
+        result = torch.nn.functional.conv2d(images, weight, padding=1)
+        yield result.detach()
+        yield from torch.autograd.grad(result, (images, weight), sample(*result.shape).npu())
+
+
 def digest_of_order_sensitive_work():
     x = sample(301, 1031).npu()
     index = (sample(301, 1031, dtype=torch.uint8).long()).npu()
@@ -24,12 +39,14 @@ def digest_of_order_sensitive_work():
         x.half().sort(0).indices,
         x.half().topk(9).indices,
         x[x > 0],
+        *products_and_convolutions(),
     ]
     return hashlib.sha256(b"".join(r.cpu().numpy().tobytes() for r in results)).hexdigest()
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("threads", ["1", "3"])
+@pytest.mark.parametrize(
+    "threads", [*(pytest.param(few, marks=pytest.mark.slow) for few in ("1", "3")), "16"]
+)
 def test_results_do_not_depend_on_the_number_of_threads(threads):
     environment = os.environ | {"UNCANNY_THREADS": threads}
     other = subprocess.check_output([sys.executable, __file__], env=environment, text=True)

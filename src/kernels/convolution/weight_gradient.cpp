@@ -16,7 +16,7 @@
 namespace uncanny::kernels {
 namespace {
 
-/// Every cut here follows from shapes alone, since the tiles and shards set the order of summation.
+/// The tiles and shards follow from shapes alone, since they set the order of summation.
 class WeightGradient {
  public:
   WeightGradient(const Convolution& convolution, const void* input, const void* output_gradient)
@@ -37,6 +37,7 @@ class WeightGradient {
     constexpr int64_t kEnoughTasks = 16;
     shards_ = std::clamp<int64_t>(std::min(kEnoughTasks / tasks_per_shard(), staging_.tile_count()),
                                   1, kEnoughTasks);
+    if (!is_thin()) share_among_threads();
   }
 
   void run(void* gradient) const {
@@ -72,6 +73,16 @@ class WeightGradient {
   };
 
   bool is_thin() const { return shape_.out_channels <= kFewRows / 2; }
+
+  /// Channels are cut first: tasks that share them stage the same gradients, which costs less than
+  /// staging the same inputs.
+  void share_among_threads() {
+    const auto parts = [&](int64_t most) { return even_parts(shards_ * tasks_per_shard(), most); };
+    channels_ =
+        round_up(ceil_div(channels_, parts(channels_ / staged_channels_)), staged_channels_);
+    if (shards_ * tasks_per_shard() >= thread_count()) return;
+    filters_ = round_up(ceil_div(filters_, parts(filters_ / tuning().least_task_rows)), kTileRows);
+  }
 
   int64_t tasks_per_shard() const {
     return shape_.groups * ceil_div(shape_.out_channels, filters_) *

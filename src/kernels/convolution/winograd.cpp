@@ -1,6 +1,7 @@
 #include "kernels/convolution/winograd.h"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -9,26 +10,13 @@
 #include "kernels/convolution/direct_outputs.h"
 #include "kernels/convolution/winograd_blocks.h"
 #include "kernels/convolution/winograd_guard.h"
+#include "kernels/convolution/winograd_weights.h"
 #include "kernels/matmul/blocking.h"
 #include "kernels/matmul/finish.h"
 #include "kernels/matmul/widen.h"
 
 namespace uncanny::kernels {
 namespace {
-
-/// The filters taken at a time: whole register tiles, and whole bundles for the transforms.
-int64_t panel_filters() { return std::max(panel_columns(), kMostLanes); }
-
-/// Transformed weights are [panel, point, input channel, filter in the panel], the order of use.
-int64_t weight_point_stride(const Convolution& shape) {
-  return padded_stride(shape.in_channels * panel_filters());
-}
-
-/// Prepared weights are the transformed ones, and after this many floats, the guard's.
-int64_t transformed_size(const Convolution& shape) {
-  return ceil_div(shape.out_channels, panel_filters()) * points_for(winograd_side(shape)) *
-         weight_point_stride(shape);
-}
 
 bool fits_winograd(const Convolution& shape) {
   const auto fits = [](const ConvolutionAxis& axis) {
@@ -68,7 +56,24 @@ int64_t tiles_per_block(const Convolution& shape, int64_t side) {
   return share >= std::max<int64_t>(weights / 32768, 12) ? std::min(most, share) : most;
 }
 
-/// Takes a block of tiles through all three stages while it is in the cache.
+/// One image's part of a block.
+struct BlockImage {
+  WinogradBlock box;
+  int64_t block;
+  int64_t first_tile;  ///< Among the block's.
+  Ints unsafe;         ///< The outputs that need the direct method.
+};
+
+/// Calls `body(image, channel)` on the pool, for every `kMostLanes` channels of each image.
+void for_each_bundle(const std::vector<BlockImage>& images, int64_t channels,
+                     FunctionRef<void(const BlockImage&, int64_t)> body) {
+  const int64_t bundles = ceil_div(channels, kMostLanes);
+  parallel_each(std::ssize(images) * bundles,
+                [&](int64_t task) { body(images[task / bundles], task % bundles * kMostLanes); });
+}
+
+/// The method has three stages: it transforms the inputs to points, multiplies each point by its
+/// weights, and transforms the sums back. Every way of sharing them gives the same bits.
 class Winograd {
  public:
   Winograd(const Convolution& shape, const void* input, const void* weights, const float* prepared,
@@ -76,57 +81,136 @@ class Winograd {
       : shape_(shape),
         input_(input),
         weights_(weights),
-        transformed_(prepared),
-        guard_(prepared + transformed_size(shape)),
+        prepared_(shape, prepared),
+        guard_(prepared_.guard()),
         output_(output),
         side_(winograd_side(shape)),
         points_(points_for(side_)),
-        panel_(panel_filters()),
+        panel_(WinogradWeights::panel_filters()),
+        panels_(ceil_div(shape.out_channels, panel_)),
         boxes_(shape, side_, tiles_per_block(shape, side_)) {}
 
-  /// With too few blocks for the threads, several take the same block and different filters. Each
-  /// transforms the inputs again, which is quicker than fetching them from another core's cache.
   void run() const {
-    const int64_t panels = ceil_div(shape_.out_channels, panel_);
     const int64_t blocks = boxes_.count();
-    const int64_t parts = blocks >= 3 * thread_count() ? 1 : even_parts(blocks, panels);
+    const int64_t threads = thread_count();
+    const int64_t parts =
+        blocks >= 3 * threads ? 1 : even_parts(blocks, std::min<int64_t>(panels_, 2));
+    if (4 * blocks * parts >= 3 * threads) {
+      run_by_blocks(parts);
+    } else {
+      run_by_stages();
+    }
+  }
+
+ private:
+  /// A task takes a block through all three stages while it is in the cache. With two `parts`, two
+  /// tasks share its filters. Each transforms the inputs, which is quicker than fetching them from
+  /// the other's cache.
+  void run_by_blocks(int64_t parts) const {
+    const int64_t blocks = boxes_.count();
     parallel_each(blocks * parts, [&](int64_t task) {
       const WinogradBlock block{boxes_[task % blocks], side_};
       const WinogradPatch inputs = block.patch(padded_stride(shape_.in_channels));
+      const WinogradPatch outputs = block.patch(panel_);
       const Scratch<float> points(points_ * inputs.point_stride);
       Ints unsafe = guard_.unsafe_outputs(shape_, block, input_);
-      load_inputs(shape_, block, input_, inputs, points.data());
+      load_inputs(shape_, block, input_, 0, shape_.in_channels, inputs, points.data());
       const int64_t part = task / blocks;
-      const int64_t first = panels * part / parts;
-      const int64_t end = panels * (part + 1) / parts;
+      const int64_t first = panels_ * part / parts;
+      const int64_t end = panels_ * (part + 1) / parts;
       const DirectOutputs direct(shape_, block, std::move(unsafe), input_, weights_, first * panel_,
                                  std::min(end * panel_, shape_.out_channels));
+      const Scratch<float> sums(points_ * outputs.point_stride);
       for (int64_t panel = first; panel < end; ++panel) {
-        run_panel(block, panel, inputs, points.data(), direct);
+        for (int64_t point = 0; point < points_; ++point) {
+          multiply_point(block, panel, prepared_.at(panel, point),
+                         point + 1 < points_ ? prepared_.at(panel, point + 1) : nullptr,
+                         &points[point * inputs.point_stride], &sums[point * outputs.point_stride]);
+        }
+        store_filters(block, panel * panel_, filters_in(panel), outputs, sums.data(), direct);
       }
     });
   }
 
- private:
-  void run_panel(const WinogradBlock& block, int64_t panel, const WinogradPatch& inputs,
-                 const float* points, const DirectOutputs& direct) const {
-    const int64_t filters = std::min(panel_, shape_.out_channels - panel * panel_);
-    const WinogradPatch outputs = block.patch(panel_);
-    const Scratch<float> sums(points_ * outputs.point_stride);
-    const int64_t stride = weight_point_stride(shape_);
-    for (int64_t point = 0; point < points_; ++point) {
-      const float* weights = transformed_ + (panel * points_ + point) * stride;
-      multiply({.rows = block.tiles(),
-                .columns = round_up(filters, kMostLanes),
-                .depth = shape_.in_channels,
-                .left = float_rows(points + point * inputs.point_stride, inputs.tile_stride),
-                .right = {.data = weights, .row_stride = panel_},
-                .sums = sums.data() + point * outputs.point_stride,
-                .sums_stride = panel_,
-                .upcoming = memory_of(float_rows(weights + stride, 0), point + 1 < points_ ? 1 : 0,
-                                      stride)});
+  /// With too few blocks for the threads, all threads share each stage in turn. The products are
+  /// shared by points, so that each weight is read by one thread alone.
+  void run_by_stages() const {
+    const WinogradBlock largest{boxes_.largest(), side_};
+    const WinogradPatch inputs = largest.patch(padded_stride(shape_.in_channels));
+    const WinogradPatch outputs = largest.patch(panel_);
+    const int64_t blocks = boxes_.count();
+    const Scratch<float> points(blocks * points_ * inputs.point_stride);
+    const Scratch<float> sums(blocks * panels_ * points_ * outputs.point_stride);
+    const auto points_at = [&](int64_t block, int64_t point) {
+      return &points[(block * points_ + point) * inputs.point_stride];
+    };
+    const auto sums_at = [&](int64_t block, int64_t panel, int64_t point) {
+      return &sums[((block * panels_ + panel) * points_ + point) * outputs.point_stride];
+    };
+    std::vector<BlockImage> images = images_of_blocks();
+    const int64_t image_count = std::ssize(images);
+
+    for_each_bundle(images, shape_.in_channels, [&](const BlockImage& image, int64_t channel) {
+      load_inputs(shape_, image.box, input_, channel,
+                  std::min(channel + kMostLanes, shape_.in_channels), image.box.patch_in(inputs),
+                  points_at(image.block, 0) + image.first_tile * inputs.tile_stride);
+    });
+
+    // Only the last stage needs the guard's findings, so it works beside the products.
+    const Dims products{points_, panels_, blocks};
+    parallel_each(image_count + products.product(), [&](int64_t task) {
+      if (task < image_count) {
+        images[task].unsafe = guard_.unsafe_outputs(shape_, images[task].box, input_);
+        return;
+      }
+      const Dims at = unravel(task - image_count, products);
+      const auto [point, panel, block] = std::tuple(at[0], at[1], at[2]);
+      const int64_t next = point * panels_ + panel + 1;
+      multiply_point(
+          {boxes_[block], side_}, panel, prepared_.at(panel, point),
+          next < points_ * panels_ ? prepared_.at(next % panels_, next / panels_) : nullptr,
+          points_at(block, point), sums_at(block, panel, point));
+    });
+
+    for_each_bundle(images, shape_.out_channels, [&](const BlockImage& image, int64_t filter) {
+      const int64_t end = std::min(filter + kMostLanes, shape_.out_channels);
+      const DirectOutputs direct(shape_, image.box, image.unsafe, input_, weights_, filter, end);
+      store_filters(
+          image.box, filter, end - filter, image.box.patch_in(outputs),
+          sums_at(image.block, filter / panel_, 0) + image.first_tile * panel_ + filter % panel_,
+          direct);
+    });
+  }
+
+  std::vector<BlockImage> images_of_blocks() const {
+    std::vector<BlockImage> images;
+    for (int64_t block = 0; block < boxes_.count(); ++block) {
+      const WinogradBlock whole{boxes_[block], side_};
+      WinogradBlock box = whole;
+      box.images = 1;
+      for (int64_t image = 0; image < whole.images; ++image, ++box.first_image) {
+        images.push_back({box, block, image * box.tiles(), {}});
+      }
     }
-    store_filters(block, panel * panel_, filters, outputs, sums.data(), direct);
+    return images;
+  }
+
+  int64_t filters_in(int64_t panel) const {
+    return std::min(panel_, shape_.out_channels - panel * panel_);
+  }
+
+  /// One point of all the block's tiles. `next_weights`, if any, are fetched meanwhile.
+  void multiply_point(const WinogradBlock& block, int64_t panel, const float* weights,
+                      const float* next_weights, const float* inputs, float* sums) const {
+    multiply({.rows = block.tiles(),
+              .columns = round_up(filters_in(panel), kMostLanes),
+              .depth = shape_.in_channels,
+              .left = float_rows(inputs, padded_stride(shape_.in_channels)),
+              .right = {.data = weights, .row_stride = panel_},
+              .sums = sums,
+              .sums_stride = panel_,
+              .upcoming = memory_of(float_rows(next_weights, 0), next_weights != nullptr ? 1 : 0,
+                                    shape_.in_channels * panel_)});
   }
 
   void store_filters(const WinogradBlock& block, int64_t first, int64_t filters,
@@ -178,12 +262,13 @@ class Winograd {
   const Convolution& shape_;
   const void* input_;
   const void* weights_;
-  const float* transformed_;
+  WinogradWeights prepared_;
   WinogradGuard guard_;
   const Destination& output_;
   int64_t side_;
   int64_t points_;
   int64_t panel_;
+  int64_t panels_;
   Boxes boxes_;
 };
 
@@ -197,42 +282,6 @@ int64_t winograd_side(const Convolution& convolution) {
     if (cost_with_side(convolution, side) < cost_with_side(convolution, best)) best = side;
   }
   return best;
-}
-
-int64_t winograd_weights_size(const Convolution& convolution) {
-  return transformed_size(convolution) + WinogradGuard::size_for(convolution);
-}
-
-void prepare_winograd_weights(const Convolution& convolution, const void* weights,
-                              float* prepared) {
-  constexpr int64_t kChannels = 16;
-  const int64_t side = winograd_side(convolution);
-  const int64_t width = panel_filters();
-  const int64_t stride = weight_point_stride(convolution);
-  const int64_t ins = convolution.in_channels;
-  const Matrix taps_by_filter{weights, convolution.dtype, 1, 9 * ins};
-  std::vector<PanelSurvey> surveys(ceil_div(convolution.out_channels, width));
-  parallel_each(std::ssize(surveys), [&](int64_t panel) {
-    const int64_t filters = std::min(width, convolution.out_channels - panel * width);
-    const Scratch<float> taps(9 * kChannels * width);
-    const Scratch<float> channel_totals(ins * width);
-    FilterFigures figures;
-    if (filters < width) std::fill_n(taps.data(), 9 * kChannels * width, 0.0F);
-    for (int64_t channel = 0; channel < ins; channel += kChannels) {
-      const int64_t channels = std::min(kChannels, ins - channel);
-      widen(taps_by_filter.from(9 * channel, panel * width), 9 * channels, filters, taps.data(),
-            width);
-      transform_weights(side, taps.data(), channels, width,
-                        prepared + panel * points_for(side) * stride + channel * width, stride);
-      add_to_figures(taps.data(), channels, width, figures, &channel_totals[channel * width]);
-    }
-    surveys[panel] = survey_panel(figures, channel_totals.data(), ins, filters, width);
-  });
-  WinogradGuard::write(surveys, prepared + transformed_size(convolution));
-}
-
-bool weights_suit_winograd(const Convolution& convolution, const float* prepared) {
-  return WinogradGuard(prepared + transformed_size(convolution)).weights_suit_winograd();
 }
 
 void convolve_winograd(const Convolution& convolution, const void* input, const void* weights,

@@ -19,17 +19,17 @@ BlockPixels::BlockPixels(const Convolution& shape, const WinogradBlock& block)
       end_y(count > 0 ? std::min(top + block.rows + 2, shape.axes[1].input) : first_y) {}
 
 void load_inputs(const Convolution& shape, const WinogradBlock& block, const void* input,
-                 const WinogradPatch& patch, float* points) {
+                 int64_t first_channel, int64_t end_channel, const WinogradPatch& patch,
+                 float* points) {
   const BlockPixels area(shape, block);
   const Scratch<float> pixels(area.rows * area.pitch * kMostLanes);
   std::fill_n(pixels.data(), area.rows * area.pitch * kMostLanes, 0.0F);
-  const int64_t channels = shape.in_channels;
   for (int64_t image = 0; image < block.images; ++image) {
     const Matrix by_pixel = shape.pixels_of(input, block.first_image + image);
-    for (int64_t channel = 0; channel < channels; channel += kMostLanes) {
+    for (int64_t channel = first_channel; channel < end_channel; channel += kMostLanes) {
       for (int64_t y = area.first_y; y < area.end_y; ++y) {
         widen(area.source(by_pixel, y).from(0, channel), area.count,
-              std::min(kMostLanes, channels - channel), &pixels[area.target(y) * kMostLanes],
+              std::min(kMostLanes, end_channel - channel), &pixels[area.target(y) * kMostLanes],
               kMostLanes);
       }
       transform_inputs(patch, pixels.data(), area.pitch * kMostLanes,

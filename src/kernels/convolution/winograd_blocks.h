@@ -18,6 +18,11 @@ struct WinogradBlock : Box {
   WinogradPatch patch(int64_t tile_stride) const {
     return {side, rows, columns, tile_stride, padded_stride(tiles() * tile_stride)};
   }
+
+  /// This block's tiles, with the strides of a patch that has room for them.
+  WinogradPatch patch_in(const WinogradPatch& larger) const {
+    return {side, rows, columns, larger.tile_stride, larger.point_stride};
+  }
 };
 
 /// The pixels that a block's tiles read in each image, as a rectangle of `rows` by `pitch`. All but
@@ -43,8 +48,9 @@ struct BlockPixels {
   int64_t end_y;
 };
 
-/// Transforms every channel of the block's inputs.
+/// Transforms the channels [first_channel, end_channel) of the block's inputs.
 void load_inputs(const Convolution& shape, const WinogradBlock& block, const void* input,
-                 const WinogradPatch& patch, float* points);
+                 int64_t first_channel, int64_t end_channel, const WinogradPatch& patch,
+                 float* points);
 
 }  // namespace uncanny::kernels

@@ -93,6 +93,15 @@ namespace uncanny::kernels {
 HWY_EXPORT(target_add_to_figures);
 HWY_EXPORT(target_sum_magnitudes);
 
+void FilterFigures::merge(const FilterFigures& other) {
+  for (int64_t filter = 0; filter < kMostFilters; ++filter) {
+    for (int tap = 0; tap < 9; ++tap) tap_totals[tap][filter] += other.tap_totals[tap][filter];
+    largest[filter] = std::max(largest[filter], other.largest[filter]);
+    zeros[filter] += other.zeros[filter];
+    grid[filter] = std::min(grid[filter], other.grid[filter]);
+  }
+}
+
 void add_to_figures(const float* taps, int64_t channels, int64_t width, FilterFigures& figures,
                     float* channel_totals) {
   HWY_DYNAMIC_DISPATCH(target_add_to_figures)(taps, channels, width, figures, channel_totals);

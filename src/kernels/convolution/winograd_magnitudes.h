@@ -15,6 +15,9 @@ struct FilterFigures {
 
   FilterFigures() { grid.fill(Activation::kNoBound); }
 
+  /// Takes in the figures of other channels of the same filters.
+  void merge(const FilterFigures& other);
+
   std::array<PerFilter, 9> tap_totals{};
   PerFilter largest{};
   PerFilter zeros{};  ///< How many weights are zero.

@@ -166,14 +166,18 @@ void multiply_on_pool(int64_t rows, const Matrix& left, const PackedMatrix& righ
   const auto start_of = [&, panel = panel_columns()](int64_t part) {
     return std::min(ceil_div(right.columns, panel) * part / across * panel, right.columns);
   };
-  run_tasks(ceil_div(rows, size.rows) * across, size.is_threaded, [&](int64_t task) {
-    const int64_t row = task / across * size.rows;
-    const int64_t column = start_of(task % across);
+  const int64_t down = ceil_div(rows, size.rows);
+  // A thread takes neighbouring tasks, so they should have the larger operand in common.
+  const bool shares_weights = rows < right.columns;
+  run_tasks(down * across, size.is_threaded, [&](int64_t task) {
+    const int64_t row = (shares_weights ? task % down : task / across) * size.rows;
+    const int64_t part = shares_weights ? task / down : task % across;
+    const int64_t column = start_of(part);
     multiply_packed({.rows = std::min(size.rows, rows - row),
                      .left = left.from(row, 0),
                      .right = right,
                      .first_column = column,
-                     .columns = start_of(task % across + 1) - column,
+                     .columns = start_of(part + 1) - column,
                      .offset = row * stride + column,
                      .stride = stride,
                      .first_row_bias = row,
@@ -187,18 +191,26 @@ void multiply_computed(int64_t rows, FunctionRef<void(int64_t, int64_t, float*)>
   const TaskSize size(rows, right.columns, right.depth);
   const int64_t most = std::max(tuning().block_floats / 2 / right.depth, tuning().streamed_rows);
   const int64_t step = even_piece(size.rows, most, kTileRows);
-  run_tasks(ceil_div(rows, size.rows), size.is_threaded, [&](int64_t task) {
+  // Tasks that share rows each compute them, so the columns are cut only for idle threads.
+  const int64_t down = ceil_div(rows, size.rows);
+  const int64_t parts = size.is_threaded ? std::max<int64_t>(thread_count() / down, 1) : 1;
+  const int64_t columns = round_up(ceil_div(right.columns, parts), panel_columns());
+  const int64_t across = ceil_div(right.columns, columns);
+  run_tasks(down * across, size.is_threaded, [&](int64_t task) {
     const Scratch<float> left(step * right.depth);
-    const int64_t end = std::min(rows, (task + 1) * size.rows);
-    for (int64_t row = task * size.rows; row < end; row += step) {
+    const int64_t column = task % across * columns;
+    const int64_t end = std::min(rows, (task / across + 1) * size.rows);
+    for (int64_t row = task / across * size.rows; row < end; row += step) {
       const int64_t count = std::min(step, end - row);
       compute_rows(row, count, left.data());
       multiply_packed({.rows = count,
                        .left = float_rows(left.data(), right.depth),
                        .right = right,
-                       .columns = right.columns,
-                       .offset = row * stride,
-                       .stride = stride},
+                       .first_column = column,
+                       .columns = std::min(columns, right.columns - column),
+                       .offset = row * stride + column,
+                       .stride = stride,
+                       .first_column_bias = column},
                       result);
     }
   });
@@ -228,7 +240,10 @@ TaskSize::TaskSize(int64_t all_rows, int64_t all_columns, int64_t depth)
   }
   const int64_t across = parts_for_threads(tasks(), columns / kMostLanes / 4);
   columns = round_up(ceil_div(columns, across), panel_columns());
+  cut_rows(ceil_div(all_rows, rows) * even_parts(tasks(), 4));
   if (tasks() < threads) cut_rows(ceil_div(all_rows, rows) * ceil_div(threads, tasks()));
+  // Even very short tasks are better than half of the threads standing idle.
+  if (2 * tasks() <= threads) rows = round_up(ceil_div(rows, 2), kTileRows);
 }
 
 }  // namespace uncanny::kernels
