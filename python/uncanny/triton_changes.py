@@ -11,6 +11,7 @@ from typing import Any
 
 from uncanny.imports import when_imported
 from uncanny.tree import prepend_path
+from uncanny.triton_atomics import obey_uniform_masks
 from uncanny.triton_bounds import pass_bounds_to_launches
 
 
@@ -65,6 +66,7 @@ def _prepare_triton(library: ModuleType) -> None:
         when_imported("triton.language.extra", _add_later_names)
         if os.environ.get("TRITON_INTERPRET") != "1":
             when_imported("triton.testing", _make_umulhi_unsigned)
+            when_imported("triton.testing", obey_uniform_masks)
         when_imported("triton.compiler.code_generator", _accept_later_options)
 
 

@@ -172,6 +172,30 @@ def test_atomic_additions_and_irregular_masks_lose_nothing():
 
 
 @triton.jit
+def masked_atomics(x, y, out, n, FORM: tl.constexpr):
+    program = tl.program_id(0)
+    i = program * 4 + tl.arange(0, 4)
+    if FORM == "one row":
+        rows = program + tl.arange(0, 1)[None, :]
+        tl.atomic_add(out + i[:, None], tl.load(x + i[:, None], rows < n), rows < n)
+    elif FORM == "scalar":
+        for lane in tl.static_range(4):
+            tl.atomic_add(out + program * 4 + lane, program * 4.0 + lane + 1, program < n)
+    elif FORM == "old values":
+        old = tl.atomic_xchg(out + i, i + 1.0, program < n)
+        tl.atomic_add(out + i, old, program < n)
+    else:
+        tl.atomic_add(out + i, i + 1.0, i // 4 % 100000 < n)
+
+
+@pytest.mark.parametrize("form", ["one row", "scalar", "old values", "irregular"])
+def test_atomic_operations_obey_their_masks(form):
+    x = torch.arange(1.0, 13)
+    got = launch(masked_atomics, (1000,), x, x, 16, 3, FORM=form)
+    assert got.equal(F.pad(x, (0, 4)))
+
+
+@triton.jit
 def tickets(x, y, out, n):
     i = tl.arange(0, 8)
     counters = x + tl.load(y + i)

@@ -26,7 +26,11 @@ LateMasks::LateMasks(const Module& module) {
 void LateMasks::find_blends(const Block& block, std::unordered_set<ValueId>& loads) {
   for (const Operation& operation : block.operations) {
     const std::string& name = operation.name;
+    if (name == "bufferization.to_memref" && precede_atomic(operation.operand(0))) {
+      choices_.insert(operation.result());
+    }
     if (name == "arith.select") {
+      choices_.insert(operation.result());
       if (loads.contains(operation.operand(2))) blends_.insert(operation.result());
     } else if (!operation.is_arithmetic() && name != "linalg.fill") {
       loads.insert(operation.results.begin(), operation.results.end());

@@ -1,6 +1,6 @@
 // The client copies only the lanes within a mask that is a range. For any other mask it loads
-// every lane and chooses afterwards, and a store then writes every lane back. This finds those
-// accesses, whose masked-out lanes may lie anywhere.
+// every lane and chooses afterwards. A store then writes every lane back, and an atomic addition
+// adds zero. This finds those accesses, whose masked-out lanes may lie anywhere.
 #pragma once
 
 #include <unordered_set>
@@ -19,6 +19,9 @@ class LateMasks {
   /// Whether a value has what was loaded in its masked-out lanes.
   bool precede_store(ValueId stored) const { return blends_.contains(stored); }
 
+  /// Whether an atomic operation's operand is the result of a choice.
+  bool precede_atomic(ValueId operand) const { return choices_.contains(operand); }
+
   bool precede_any_store() const { return !blends_.empty(); }
 
  private:
@@ -27,6 +30,7 @@ class LateMasks {
 
   std::unordered_set<ValueId> chosen_from_;
   std::unordered_set<ValueId> blends_;
+  std::unordered_set<ValueId> choices_;
 };
 
 }  // namespace uncanny::triton

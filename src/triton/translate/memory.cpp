@@ -23,8 +23,9 @@ void note_access(Emitter& e, const Value& view, bool is_store) {
 bool may_be_masked(const Emitter& e, bool is_store) {
   const std::vector<ValueId>& operands = e.operation().operands;
   if (e.is_in_gather && e.masks.precede_any_store()) return true;
-  return operands.size() >= 2 &&
-         (is_store ? e.masks.precede_store(operands[0]) : e.masks.follow_load(operands[1]));
+  if (operands.size() < 2) return false;
+  if (e.operation().has("GenericAtomicRMW")) return e.masks.precede_atomic(operands[1]);
+  return is_store ? e.masks.precede_store(operands[0]) : e.masks.follow_load(operands[1]);
 }
 
 /// Declares a device::Transfer. The tile's sizes count, since they are within its memory.
