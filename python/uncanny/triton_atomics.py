@@ -14,13 +14,28 @@ from uncanny.client_defects import announce_defect
 OPERATIONS = ("add", "and", "max", "min", "or", "xchg", "xor")
 
 
-def _under_a_branch(atomic: Callable[..., Any], name: str) -> Callable[..., Any]:
+def _as_a_conjunction(mask: Any, builder: Any) -> Any:
+    """A wide mask may be uniform too. The client reads it rightly as an operand of `&`."""
+    semantic = sys.modules["triton.language"].semantic
+    shape = [size.value for size in mask.shape]
+    length = max(shape)
+    places = semantic.arange(0, length, builder)
+    for axis in range(len(shape)):
+        if axis != shape.index(length):
+            places = semantic.expand_dims(places, axis, builder)
+    always = semantic.less_than(places, semantic.to_tensor(length, builder), builder)
+    return semantic.and_(mask, always, builder)
+
+
+def _obeying_its_mask(atomic: Callable[..., Any], name: str) -> Callable[..., Any]:
     language = sys.modules["triton.language"]
     semantic = language.semantic
 
     def guarded(pointer: Any, value: Any, mask: Any, order: str, scope: str, builder: Any) -> Any:
-        if not (isinstance(mask, language.tensor) and mask.numel.value == 1):
+        if not isinstance(mask, language.tensor):
             return atomic(pointer, value, mask, order, scope, builder)
+        if mask.numel.value > 1:
+            return atomic(pointer, value, _as_a_conjunction(mask, builder), order, scope, builder)
         if mask.type.is_block():
             origin = [semantic.to_tensor(0, builder)] * len(mask.shape)
             mask = language.get_element(mask, origin, _builder=builder)
@@ -48,4 +63,4 @@ def obey_uniform_masks(_: ModuleType) -> None:
     semantic = vars(sys.modules["triton.language"].semantic)
     for operation in OPERATIONS:
         name = f"atomic_{operation}"
-        semantic[name] = _under_a_branch(semantic[name], name)
+        semantic[name] = _obeying_its_mask(semantic[name], name)

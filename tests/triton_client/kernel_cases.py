@@ -181,6 +181,9 @@ def masked_atomics(x, y, out, n, FORM: tl.constexpr):
     elif FORM == "scalar":
         for lane in tl.static_range(4):
             tl.atomic_add(out + program * 4 + lane, program * 4.0 + lane + 1, program < n)
+    elif FORM == "wide":
+        lanes = program + tl.zeros((4, 1), tl.int32)
+        tl.atomic_add(out + i[:, None], i[:, None] + 1.0, lanes < n)
     elif FORM == "old values":
         old = tl.atomic_xchg(out + i, i + 1.0, program < n)
         tl.atomic_add(out + i, old, program < n)
@@ -188,7 +191,7 @@ def masked_atomics(x, y, out, n, FORM: tl.constexpr):
         tl.atomic_add(out + i, i + 1.0, i // 4 % 100000 < n)
 
 
-@pytest.mark.parametrize("form", ["one row", "scalar", "old values", "irregular"])
+@pytest.mark.parametrize("form", ["one row", "scalar", "wide", "old values", "irregular"])
 def test_atomic_operations_obey_their_masks(form):
     x = torch.arange(1.0, 13)
     got = launch(masked_atomics, (1000,), x, x, 16, 3, FORM=form)
@@ -483,6 +486,19 @@ def pieces(x, y, out, n):
     for start in range(0, n, 48):
         piece = tl.extract_slice(whole, (start,), (48,), (1,))
         tl.store(out + start + tl.arange(0, 48), piece)
+
+
+@triton.jit
+def one_lane(x, y, out, n, MENDED: tl.constexpr):
+    i = tl.program_id(0) * 8 + tl.arange(0, 8)
+    tl.store(out + i, tl.load(x + i), (i >= n) & (i <= n) if MENDED else i == n)
+
+
+def test_the_fault_of_a_mask_for_equality_says_how_to_mend_it():
+    x = torch.arange(1.0, 17)
+    assert launch(one_lane, (2,), x, x, 16, MENDED=True).equal(x * (x == 4))
+    with pytest.raises(RuntimeError, match=r"write \(i >= k\) & \(i <= k\)"):
+        launch(one_lane, (2,), x, x, 16, MENDED=False)
 
 
 def test_a_slice_may_end_beyond_its_tile_but_not_start_there():

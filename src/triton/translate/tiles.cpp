@@ -172,7 +172,10 @@ Value slice_of(Emitter& e, const Value& source, size_t first_operand, const Shap
 
   Value slice = rearranged(source, {}, nullptr);
   std::vector<size_t> kept;
-  const int site = source.is_global() ? 0 : e.site("a slice reaches outside its tile");
+  constexpr const char* kOutside =
+      "a slice reaches outside its tile\n  mend: Triton-Ascend 3.2.0 also makes such a slice of "
+      "the mask i == k, where the tile does not hold k. In that case write (i >= k) & (i <= k)";
+  const int site = source.is_global() ? 0 : e.site(kOutside);
   for (size_t axis = 0; axis < rank; ++axis) {
     if (overhang == Overhang::Cut && known[axis] > 1) {
       sizes[axis] = e.named("i64", format("minimum<i64>({0}, {1} - within({2}, {1}))", sizes[axis],
