@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cctype>
 #include <filesystem>
+#include <numeric>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "base/error.h"
@@ -20,6 +22,42 @@ struct Waiver {
   std::string name;
   std::string operators;  ///< A glob.
 };
+
+/// Those of the checker, of warnings and of clients' defects. The tables of rules add their own.
+std::set<std::string_view>& known_names() {
+  static auto* names = [] {
+    const std::vector<std::string_view> words = split(
+        "blocking-race device-pointer early-free host-pointer leak overrun pinned-race "
+        "program-race race send-deadlock unwritten-memory use-after-free "
+        "infinite-bias meaningless on-chip other-device overflow strides triton-chip unproven "
+        "inductor-layer-norm inductor-max-pool onnxruntime-copy torch-npu-operator "
+        "torchair-argument torchair-batch-norm torchair-gradient triton-atomic vllm-310p-staging "
+        "vllm-sliding-window",
+        ' ');
+    return new std::set<std::string_view>(words.begin(), words.end());
+  }();
+  return *names;
+}
+
+/// How many characters must be added, dropped or replaced to turn one text into the other.
+size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), size_t{0});
+  for (const char letter : from) {
+    size_t diagonal = row[0]++;
+    for (size_t i = 0; i < to.size(); ++i) {
+      const size_t replaced = diagonal + (letter == to[i] ? 0 : 1);
+      diagonal = row[i + 1];
+      row[i + 1] = std::min({replaced, row[i] + 1, row[i + 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+std::string_view nearest_name(std::string_view name) {
+  return *std::ranges::min_element(
+      known_names(), {}, [&](std::string_view known) { return edit_distance(name, known); });
+}
 
 /// The search ends at the top of a repository, so that one project's waivers reach no other.
 std::optional<std::string> find_file() {
@@ -49,6 +87,7 @@ bool is_word(std::string_view text, std::string_view extra) {
 }
 
 std::vector<Waiver> read_waivers(const std::string& path) {
+  constexpr size_t kMostShown = 80;
   std::vector<Waiver> waivers;
   const std::string text = read_text_file(path);
   int number = 0;
@@ -61,8 +100,15 @@ std::vector<Waiver> read_waivers(const std::string& path) {
     require(parts.size() <= 2 && is_word(parts[0], "-") && is_word(operators, "_*?"),
             "line {} of {:?} must be NAME or NAME:OPERATOR in ASCII, with any comment after a #, "
             "but is {:?}",
-            number, path, entry.substr(0, 80));
-    waivers.push_back({to_lower(parts[0]), to_lower(bare_operator(operators))});
+            number, path, entry.substr(0, kMostShown));
+    const std::string name = to_lower(parts[0]);
+    if (!known_names().contains(name)) {
+      const std::string shown = name.substr(0, kMostShown);
+      refuse(
+          "line {} of {:?} waives {:?}, but no rule or finding has that name. The nearest is {:?}",
+          number, path, shown, nearest_name(shown));
+    }
+    waivers.push_back({name, to_lower(bare_operator(operators))});
   }
   return waivers;
 }
@@ -77,6 +123,8 @@ const std::vector<Waiver>& waivers() {
 
 }  // namespace
 
+void allow_waiver(std::string_view name) { known_names().insert(name); }
+
 void load_waivers() { waivers(); }
 
 bool is_waived(std::string_view name, std::string_view subject) {
@@ -87,6 +135,9 @@ bool is_waived(std::string_view name, std::string_view subject) {
 }
 
 std::string waiver_for(std::string_view name, std::string_view subject) {
+  if (!name.empty() && !known_names().contains(name)) {
+    internal_error(format("a file of waivers would be refused the name {}", name).c_str());
+  }
   const std::string_view bare = bare_operator(subject);
   return is_word(bare, "_") ? format("{}:{}", name, bare) : std::string(name);
 }

@@ -1,9 +1,14 @@
 """Rules that only warn, and the file that waives rules and findings."""
 
+import re
+from pathlib import Path
+
 import pytest
 
 from tests.runtime.programs import run_c, run_on_device, run_torch
+from uncanny.commands.rules import read_rules
 
+REFERENCE = Path(__file__).resolve().parents[2] / "docs" / "reference"
 LEAK = "new(acl.aclrtMalloc, SIZE, 0)"
 FREE = """
 for stream in first, second:
@@ -53,6 +58,28 @@ def test_waivers_from_outside_the_repository_do_not_count(project):
 def test_a_malformed_line_is_named(line, project):
     (project / "uncanny-waivers.txt").write_text(f"leak\n{line}\n", encoding="utf-8")
     assert "line 2 of" in run_c("ok(acl.aclInit(None))", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "nearest"),
+    [("leaks", "leak"), ("typs:Expm1", "types"), ("headsize:Flash*", "head-size")],
+)
+def test_a_misspelt_name_is_told_the_nearest(line, nearest, project):
+    (project / "uncanny-waivers.txt").write_text(f"race\n{line}\n")
+    error = run_c("ok(acl.aclInit(None))", status=1).stderr
+    assert "line 2 of" in error and f'waives "{line.partition(":")[0]}"' in error
+    assert f'The nearest is "{nearest}"' in error
+
+
+def test_every_name_in_the_manual_and_the_rules_can_be_waived(project):
+    names = {rule.statement.rpartition("[")[2][:-1] for rule in read_rules()}
+    for page in "checking", "rules", "differences":
+        text = (REFERENCE / f"{page}.md").read_text()
+        for listed in re.findall(r"^(?:\| |- )((?:`[a-z0-9-]+`(?:, )?)+)(?: \||:)", text, re.M):
+            names.update(re.findall("`(.*?)`", listed))
+    assert {"head-size", "leak", "patch-conv3d", "torchair-argument"} < names
+    (project / "uncanny-waivers.txt").write_text("\n".join(names))
+    run_c("ok(acl.aclInit(None))")
 
 
 def test_an_operator_with_no_evidence_runs_with_one_warning():

@@ -10,6 +10,7 @@
 #include "ops/rules/breach.h"
 #include "ops/rules/call_arguments.h"
 #include "runtime/locked.h"
+#include "runtime/waivers.h"
 
 namespace uncanny::ops::rules {
 namespace {
@@ -109,6 +110,8 @@ bool matches(std::string_view pattern, const char* name) {
 Table::Table(std::initializer_list<TensorRule> tensor_rules, std::initializer_list<Limit> limits)
     : tensor_rules(tensor_rules), limits(limits) {
   registry().push_back(this);
+  for (const TensorRule& rule : tensor_rules) runtime::allow_waiver(rule.name());
+  for (const Limit& limit : limits) runtime::allow_waiver(limit.name);
 }
 
 const std::vector<const Table*>& tables() { return registry(); }
