@@ -76,7 +76,7 @@ target_link_libraries(abi PRIVATE nlohmann_json::nlohmann_json)
 file(GLOB old_strings CONFIGURE_DEPENDS src/abi/ge/old_strings/*.cpp)
 set_source_files_properties(${old_strings} PROPERTIES COMPILE_DEFINITIONS _GLIBCXX_USE_CXX11_ABI=0)
 
-uncanny_layer(media USES kernels runtime)
+uncanny_layer(media USES ops)
 find_path(CODEC_HEADERS wels/codec_api.h REQUIRED)
 target_include_directories(media SYSTEM PRIVATE ${CODEC_HEADERS})
 uncanny_layer(dvpp USES abi media)

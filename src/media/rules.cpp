@@ -6,6 +6,7 @@
 #include "base/integer_math.h"
 #include "base/text.h"
 #include "media/memory.h"
+#include "ops/rules/breach.h"
 #include "runtime/chip.h"
 #include "runtime/notice.h"
 
@@ -109,6 +110,7 @@ Picture checked_output(const PictureDescription& given, std::string_view argumen
 
 void warn_of_strides(const PictureDescription& given, const Picture& actual,
                      std::string_view function) {
+  if (ops::rules::mode() == ops::rules::Mode::Off) return;
   const Size strides{given.width_stride, given.height_stride};
   if (strides == Size() || strides == actual.strides) return;
   runtime::announce(

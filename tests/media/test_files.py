@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 from acl import media
+from tests.runtime.programs import command, run
 
 from . import dvpp
 from .dvpp import NV12, RefusedError, decode, get, photo, planes_of, saved, worst
@@ -131,3 +132,20 @@ def test_a_png_of_16_bits_keeps_its_high_bytes():
     deep = np.random.default_rng(0).integers(65536, size=(40, 50, 3), dtype="uint16")
     picture = decode(cv2.imencode(".png", deep)[1].tobytes(), dvpp.RGB, "png")
     assert worst(planes_of(picture)[0], deep[..., ::-1] >> 8) == 0
+
+
+@pytest.mark.parametrize(
+    ("rules", "stride", "warns"),
+    [("refuse", 208, True), ("refuse", 256, False), ("off", 208, False)],
+)
+def test_other_strides_than_the_decoders_are_warned_of(rules, stride, warns):
+    body = f"""
+        import acl
+        from tests.media import dvpp
+        acl.rt.set_device(0)
+        file = dvpp.saved(dvpp.photo(200, 160), "jpeg")
+        picture = dvpp.describe(bytes(256 * 160 * 3 // 2), dvpp.NV12, 200, 160, {stride}, 160)
+        dvpp.run("jpeg_decode", dvpp.upload(file), len(file), picture)
+        assert dvpp.get(picture, "width_stride") == 256
+    """
+    assert ("[strides:" in run(command(body), UNCANNY_RULES=rules).stderr) == warns
