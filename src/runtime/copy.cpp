@@ -1,5 +1,9 @@
 #include "runtime/copy.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cerrno>
 #include <cstring>
 #include <memory>
 #include <vector>
@@ -10,6 +14,8 @@
 #include "runtime/address_space.h"
 #include "runtime/capture.h"
 #include "runtime/client_thread.h"
+#include "runtime/notice.h"
+#include "runtime/observer.h"
 #include "runtime/pages.h"
 #include "runtime/stream.h"
 
@@ -36,12 +42,42 @@ uint64_t span_of(const Copy& copy, const Copy::Side& side) {
 bool is_empty(const Copy& copy) { return copy.width == 0 || copy.height == 0; }
 bool is_pageable(const Copy::Side& side) { return !side.on_device && !find_run(side.first, 1); }
 
+/// With MS_ASYNC, msync only looks the pages up, and touches none.
+bool is_mapped(uintptr_t first, uint64_t bytes) {
+  const uintptr_t into_page = first % getpagesize();
+  return msync(reinterpret_cast<void*>(first - into_page), into_page + bytes, MS_ASYNC) == 0 ||
+         errno != ENOMEM;
+}
+
+/// This costs a system call, so only the checker asks.
+void check_host_rows(const Copy& copy, const Copy::Side& side, std::string_view argument) {
+  const auto first = reinterpret_cast<uintptr_t>(side.first);
+  if (is_mapped(first, span_of(copy, side))) return;
+  // A hole between two rows does no harm.
+  for (uint64_t row = 0; row < copy.height; ++row) {
+    const uintptr_t begin = first + row * side.pitch;
+    if (is_mapped(begin, copy.width)) continue;
+    const std::string message = format(
+        "{} covers {} bytes at {:#x}, but the host has no memory at some of them. Check the "
+        "pointer and the size, and that the buffer is still alive",
+        argument, copy.width, begin);
+    Observers::notify(&Observer::found,
+                      Notice{Notice::Kind::Finding, "host-pointer",
+                             "a copy uses host memory that is not mapped", message + "."});
+    refuse("{}", message);
+  }
+}
+
 void check_side(const Copy& copy, const Copy::Side& side, std::string_view argument) {
   require(side.first != nullptr, "{} must not be null", argument);
   require(copy.width <= side.pitch, "the pitch of {} must be at least the width, {}, but is {}",
           argument, copy.width, side.pitch);
   const uint64_t span = span_of(copy, side);
-  if (!is_pageable(side)) check_device_range(side.first, span, argument);
+  if (!is_pageable(side)) {
+    check_device_range(side.first, span, argument);
+  } else if (checking_is_on()) {
+    check_host_rows(copy, side, argument);
+  }
 }
 
 class CopyTask final : public Task {

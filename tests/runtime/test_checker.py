@@ -71,6 +71,43 @@ def test_a_mistake_is_found_and_its_twin_is_not(headline):
     assert run_on_device(before + mend + after + TIDY_UP, **settings).stderr == ""
 
 
+# Three pages, of which the second is not mapped.
+HOLE = """
+import mmap
+pages = mmap.mmap(-1, 3 * mmap.PAGESIZE)
+start = ctypes.addressof(ctypes.c_char.from_buffer(pages))
+hole = start + mmap.PAGESIZE
+assert ctypes.CDLL(None).munmap(c_void_p(hole), c_size_t(mmap.PAGESIZE)) == 0
+"""
+
+
+@pytest.mark.parametrize(
+    ("argument", "call"),
+    [
+        ("src", "aclrtMemcpy(memory, SIZE, host, SIZE, H2D)"),
+        ("dst", "aclrtMemcpy(host, SIZE, memory, SIZE, D2H)"),
+        ("src", "aclrtMemcpyAsync(memory, SIZE, host, SIZE, H2D, first)"),
+    ],
+)
+def test_a_copy_of_unmapped_host_memory_is_refused(argument, call):
+    def program(host):
+        return f"{FILL}{SYNCHRONIZE}{HOLE}host = c_void_p({host})\nok(acl.{call}){TIDY_UP}"
+
+    for host in "16", "hole - 63":
+        report = run_on_device(program(host), status=1, UNCANNY_CHECK=1).stderr
+        assert "[host-pointer]" in report and "107000 " in report
+        assert f"{argument} covers 64 bytes at 0x" in report
+    assert run_on_device(program("hole - 64"), UNCANNY_CHECK=1).stderr == ""
+
+
+def test_the_rows_of_a_copy_may_have_a_hole_between_them():
+    body = """
+width, pitch = c_size_t(32), c_size_t(2 * mmap.PAGESIZE)
+ok(acl.aclrtMemcpy2d(memory, width, c_void_p(start), pitch, width, c_size_t(2), H2D))
+"""
+    assert run_on_device(HOLE + body + TIDY_UP, UNCANNY_CHECK=1).stderr == ""
+
+
 def test_work_that_nothing_waits_for_still_runs():
     body = FILL + DOWNLOAD + "while ctypes.string_at(pinned, 1) != bytes([7]): pass"
     report = run_on_device(body + TIDY_UP, status=FOUND, UNCANNY_CHECK=1).stderr
