@@ -14,7 +14,7 @@ struct ModelDef { enum { Name = 1, Graph = 7, Attribute = 11 }; };
 struct GraphDef { enum { Name = 1, Op = 6, Attribute = 11 }; };
 struct OpDef { enum { Name = 1, Type = 2, Input = 5, Attribute = 10, InputDesc = 33, OutputDesc = 34 }; };
 struct MapEntry { enum { Key = 1, Value = 2 }; };
-struct AttrDef { enum { List = 1, Text = 2, Integer = 3, Real = 4, Flag = 5, Tensor = 12, Graph = 13, ElementType = 15, Lists = 16, ListKind = 20 }; };
+struct AttrDef { enum { List = 1, Text = 2, Integer = 3, Real = 4, Flag = 5, Tensor = 12, Graph = 13, Lists = 14, ElementType = 15, ListKind = 20 }; };
 struct ListDef { enum { ElementType = 12 }; };  // Its other fields are numbered as AttrDef's.
 struct TensorDef { enum { Desc = 1, Data = 2 }; };
 struct TensorDesc { enum { Name = 1, Type = 2, Shape = 3, Attribute = 5, WeightSize = 11, Device = 14, DataOffset = 18 }; };
