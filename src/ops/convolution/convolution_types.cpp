@@ -201,6 +201,14 @@ OP_TYPE(Conv2DBackpropInput, (DimsIn, input_size), (In, filter), (In, out_backpr
                                     filter, options_of(strides, pads, dilations, groups));
 }
 
+OP_TYPE(Conv2DBackpropInputD, (In, filter), (In, out_backprop), (Out, y), (DimList, input_size),
+        (DimList, strides), (DimList, pads), (DimList, dilations, {1, 1, 1, 1}), (Int, groups, 1),
+        (Fixed<Text>, data_format, "NCHW"), (Cube),
+        (Like, ConvolutionBackward, "weight gradOutput")) {
+  return convolution_input_gradient(out_backprop, checked_shape(input_size, "a size in input_size"),
+                                    filter, options_of(strides, pads, dilations, groups));
+}
+
 OP_TYPE(Conv3DBackpropInput, (DimsIn, input_size), (In, filter), (In, out_backprop), (Out, y),
         (DimList, strides), (DimList, pads), (DimList, dilations, {1, 1, 1, 1, 1}),
         (Int, groups, 1), (Fixed<Text>, data_format, "NCDHW"), (Cube),
@@ -213,6 +221,14 @@ OP_TYPE(Conv2DBackpropFilter, (In, x), (DimsIn, filter_size), (In, out_backprop)
         (DimList, strides), (DimList, pads), (DimList, dilations, {1, 1, 1, 1}), (Int, groups, 1),
         (Fixed<Text>, data_format, "NCHW"), (Cube),
         (Like, ConvolutionBackward, "input _ gradOutput")) {
+  return filter_gradient(out_backprop, x, checked_shape(filter_size, "a size in filter_size"),
+                         options_of(strides, pads, dilations, groups));
+}
+
+OP_TYPE(Conv2DBackpropFilterD, (In, x), (In, out_backprop), (Out, y), (DimList, filter_size),
+        (DimList, strides), (DimList, pads), (DimList, dilations, {1, 1, 1, 1}), (Int, groups, 1),
+        (Fixed<Text>, data_format, "NCHW"), (Cube),
+        (Like, ConvolutionBackward, "input gradOutput")) {
   return filter_gradient(out_backprop, x, checked_shape(filter_size, "a size in filter_size"),
                          options_of(strides, pads, dilations, groups));
 }

@@ -51,8 +51,14 @@ OP_TYPE(ReduceMeanD, (Lazy, x), (Out, y), (DimList, axes), (Flag, keep_dims, fal
   return cast(mean(x, chosen_axes(x, axes, noop_with_empty_axes), keep_if(keep_dims)), x.dtype());
 }
 
-OP_TYPE(ReduceProdD, (Lazy, x), (Out, y), (DimList, axes), (Flag, keep_dims, false)) {
-  return cast(prod(x, axes_or_all(axes, x), keep_if(keep_dims)), x.dtype());
-}
+#define REDUCTION_BY_ATTRIBUTE(Name, reduce)                                      \
+  OP_TYPE(Name, (Lazy, x), (Out, y), (DimList, axes), (Flag, keep_dims, false)) { \
+    return cast(reduce(x, axes_or_all(axes, x), keep_if(keep_dims)), x.dtype());  \
+  }
+
+REDUCTION_BY_ATTRIBUTE(ReduceSumD, sum)
+REDUCTION_BY_ATTRIBUTE(ReduceProdD, prod)
+REDUCTION_BY_ATTRIBUTE(ReduceMaxD, amax)
+REDUCTION_BY_ATTRIBUTE(ReduceMinD, amin)
 
 }  // namespace uncanny::ops

@@ -60,6 +60,17 @@ OP_TYPE(Pad, (In, x), (IntsIn, paddings), (Out, y)) {
   return pad(x, before, after);
 }
 
+OP_TYPE(PadD, (In, x), (Out, y), (IntLists, paddings)) {
+  Ints amounts;
+  for (const Ints& pair : paddings) {
+    require(pair.size() == 2, "each row of paddings must have 2 entries, but one has {}",
+            pair.size());
+    amounts.insert(amounts.end(), pair.begin(), pair.end());
+  }
+  const auto [before, after] = margins_of(x, amounts);
+  return pad(x, before, after);
+}
+
 OP_TYPE(PadV2, (In, x), (IntsIn, paddings), (NumberIn, constant_values), (Out, y)) {
   const auto [before, after] = margins_of(x, paddings);
   return pad(x, before, after, constant_values);

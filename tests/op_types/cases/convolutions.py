@@ -29,6 +29,10 @@ for rank, convolve, transpose in [
     case(name, levels, padded(*(each.double() for each in levels)).int(), **window)
     case(name + "BackpropInput", [tuple(x.shape), filters, upstream], of_x, **window)
     case(name + "BackpropFilter", [x, tuple(filters.shape), upstream], of_filters, **window)
+    if rank == 2:
+        case("Conv2DBackpropInputD", [filters, upstream], of_x, input_size=[*x.shape], **window)
+        sizes = {"filter_size": [*filters.shape]}
+        case("Conv2DBackpropFilterD", [x, upstream], of_filters, **sizes, **window)
 
     # As torch_npu takes the gradient of a transposed convolution, with output_padding > stride.
     def lengthened(x, filters, f=transpose):

@@ -6,6 +6,7 @@ from . import case, gradients, on_host, randn
 x = randn(1, 3, 4)
 pairs, amounts = (0, 0, 2, 0, 1, 3), (1, 3, 2, 0)
 case("Pad", [x, on_host([[0, 0], [2, 0], [1, 3]])], F.pad(x, amounts))
+case("PadD", [x], F.pad(x, amounts), paddings=[[0, 0], [2, 0], [1, 3]])
 case("PadV2", [x.half(), pairs, 1.5], F.pad(x.half(), amounts, value=1.5))
 case("PadV3", [x, pairs, torch.tensor([1.5])], F.pad(x, amounts, value=1.5))
 case("PadV3", [x, (0, 2, -1, 0, 0, 3)], F.pad(x, (-1, 3, 2, 0)), paddings_contiguous=False)

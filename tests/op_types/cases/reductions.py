@@ -42,6 +42,13 @@ case("ReduceMeanD", [half], half.mean((0, 2), True), axes=[0, 2], keep_dims=True
 case("ReduceMeanD", [x], x.mean(), axes=[])
 case("ReduceMeanD", [x], x, axes=[], noop_with_empty_axes=True)
 case("ReduceProdD", [whole], whole.prod(0, True, dtype=torch.int32), axes=[0], keep_dims=True)
+for name, reduce in {
+    "ReduceSumD": torch.sum,
+    "ReduceMaxD": torch.amax,
+    "ReduceMinD": torch.amin,
+}.items():
+    case(name, [x], reduce(x, (0, 2), True), axes=[0, -1], keep_dims=True)
+    case(name, [half], reduce(half, 1), axes=[1])
 
 # Scans
 
