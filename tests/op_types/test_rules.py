@@ -7,6 +7,8 @@ import pytest
 import torch
 import torch.nn.functional as F
 
+from tests.runtime.programs import run_torch
+
 from .routes import ROUTES
 
 
@@ -90,3 +92,65 @@ def test_the_types_take_int8_operands_which_aclnn_refuses(call, route):
     expected = call.function(*(each.float() for each in call.inputs)).int()
     [output], _ = ROUTES[route](call.type_name, call.inputs, [expected], call.attributes)
     assert torch.equal(output, expected)
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_a_filters_gradient_needs_groups_that_divide_the_channels(route):
+    """PaddlePaddle/PaddleCustomDevice#690"""
+    x, upstream = whole_numbers(torch.float32, 1, 6, 4, 4), torch.ones(1, 12, 2, 2)
+    size = [12, 1, 3, 3]
+    expected = torch.nn.grad.conv2d_weight(x, size, upstream, groups=6)
+
+    def gradient(groups):
+        window = {"filter_size": size, "strides": [1] * 4, "pads": [0] * 4, "groups": groups}
+        return ROUTES[route]("Conv2DBackpropFilterD", [x, upstream], [expected], window)[0][0]
+
+    with pytest.raises(RuntimeError, match="channels"):
+        gradient(4)
+    torch.testing.assert_close(gradient(6), expected)
+
+
+# Each call is given a tensor, and checks its result. These rules are the types' own.
+NARROW_TYPES = """
+import pytest, sys
+from tests.op_types.routes import ROUTES
+
+def call(name, reference, dtype, inputs=1, **attributes):
+    x = torch.tensor([[0, 1], [3, 5]]).to(dtype)
+    for route in ROUTES.values():
+        [output], _ = route(name, [x] * inputs, [reference(x)], attributes)
+        torch.testing.assert_close(output, reference(x))
+
+def both(dtype): call("LogicalAnd", torch.Tensor.bool, dtype, inputs=2)
+def total(dtype): call("ReduceSumD", lambda x: x.sum(1), dtype, axes=[1])
+def mean(dtype): call("ReduceMeanD", lambda x: x.mean(1), dtype, axes=[1])
+def pad(dtype): call("PadD", lambda x: torch.cat([x, 0 * x]), dtype, paddings=[[0, 2], [0, 0]])
+
+both(torch.bool), total(torch.float32), mean(torch.float32), pad(torch.int32)
+print("the twins are done", file=sys.stderr, flush=True)
+WIDE = [(both, torch.int8), (total, torch.float64), (total, torch.int64), (mean, torch.float64),
+        (pad, torch.int64)]
+"""
+
+
+def test_the_first_910_refuses_types_that_its_kernels_lack():
+    """PaddlePaddle/Paddle#34371 and #34531, and PaddlePaddle/PaddleCustomDevice#589"""
+    body = """
+for function, dtype in WIDE:
+    with pytest.raises(RuntimeError, match="not implemented for DT_(INT8|INT64|DOUBLE)"):
+        function(dtype)
+"""
+    assert "doubt" not in run_torch(NARROW_TYPES + body, UNCANNY_SOC="910A").stderr
+
+
+def test_later_chips_only_warn_of_those_types():
+    body = """
+for function, dtype in WIDE:
+    function(dtype)
+call("LogicalOr", torch.Tensor.bool, torch.float32, inputs=2)
+"""
+    before, _, after = run_torch(NARROW_TYPES + body).stderr.partition("the twins are done")
+    assert "doubt" not in before and "LogicalOr" not in after
+    assert "Convert it to bool" in after and "Convert it to a type of 32 bits" in after
+    for name in "LogicalAnd", "ReduceSumD", "ReduceMeanD", "PadD":
+        assert after.count(f"[types:{name}]") == 1

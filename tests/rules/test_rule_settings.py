@@ -50,6 +50,11 @@ def test_the_listing_can_be_narrowed():
     assert "no operator" in run([*RULES, "nothing"], status=1).stderr
 
 
+def test_the_listing_has_the_rules_of_types():
+    listing = run([*RULES, "LogicalAnd", "--soc", "910A"]).stdout
+    assert "LogicalAnd\n    in aclop and graphs, x1, x2: [DT_BOOL] [types]\n" in listing
+
+
 def test_another_chip_is_shown_by_its_differences():
     listing = run([*RULES, "--soc", "310P"]).stdout
     assert "operators\n    also refuses DT_BFLOAT16\n" in listing

@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "ops/aclnn/entry.h"
 #include "ops/rules/rulebook.h"
+#include "ops/rules/type_rules.h"
+#include "ops/schema/op_type.h"
 
 namespace uncanny::ops::rules {
 namespace {
@@ -40,6 +42,23 @@ void require_operators(std::string_view operators) {
   }
 }
 
+std::string list_type_rule(const TensorRule& rule, const runtime::Chip& chip) {
+  std::string text;
+  for (const OpType* type : OpType::all()) {
+    if (!covers(rule.operators, type->name.c_str())) continue;
+    std::string names;
+    for (const std::string_view name : split(rule.tensors, ' ')) {
+      if (std::ranges::count(type->inputs, name, &Parameter::name) > 0) append_item(names, name);
+    }
+    require(!names.empty(), "a chip rule names no tensor of {}", type->name);
+    text += line(type->name,
+                 format("in aclop and graphs, {}: {}", names, list_types(rule.allowed, chip)),
+                 rule.name(), rule);
+  }
+  require(!text.empty(), "a chip rule names {}, which matches no type", rule.operators);
+  return text;
+}
+
 std::string list_rules(const runtime::Chip& chip) {
   for (const Table* table : tables()) {
     for (const TensorRule& rule : table->tensor_rules) require_operators(rule.operators);
@@ -55,6 +74,9 @@ std::string list_rules(const runtime::Chip& chip) {
     for (const Limit* limit : book.limits()) {
       text += line(entry->name, limit->statement, limit->name, *limit);
     }
+  }
+  for (const TensorRule& rule : type_rules()) {
+    if (rule.chips.contain(chip.family)) text += list_type_rule(rule, chip);
   }
   return text;
 }

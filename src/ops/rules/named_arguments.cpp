@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "ops/aclnn/entry.h"
 #include "ops/rules/rulebook.h"
+#include "ops/rules/type_rules.h"
 
 namespace uncanny::ops::rules {
 namespace {
@@ -174,6 +175,12 @@ void Enforcement::check_any_tensor(const std::string& type_name, std::string_vie
     if (!rule.chips.contain(chip.family) || rule.tensors != "*") continue;
     const auto breach = find_breach(rule, chip, type_name, tensor_name, type);
     if (breach && covers(rule.operators, type_name.c_str())) return handle(*breach);
+  }
+  for (const TensorRule& rule : type_rules()) {
+    if (!rule.chips.contain(chip.family) || !covers(rule.operators, type_name.c_str())) continue;
+    if (std::ranges::count(split(rule.tensors, ' '), tensor_name) == 0) continue;
+    const auto breach = find_breach(rule, chip, type_name, tensor_name, type);
+    if (breach) return handle(*breach);
   }
 }
 

@@ -80,6 +80,12 @@ std::string_view mend_for_type(int code, Types allowed, const runtime::Chip& chi
   return "Convert it to one of those first";
 }
 
+std::string_view type_beyond_doubt(int code, Types allowed) {
+  if (allowed == kBool) return "bool";
+  if (kTinyFloats.contains(code)) return "a wider type";
+  return kWideUnsigned.contains(code) ? "a signed type" : "a type of 32 bits";
+}
+
 bool is_tensor(const ParameterInfo& parameter) {
   using enum ParameterKind;
   return parameter.kind == Input || parameter.kind == Output || parameter.kind == InputList ||
@@ -206,9 +212,8 @@ std::optional<Breach> find_breach(const TensorRule& rule, const runtime::Chip& c
   if (!rule.allowed.contains(type_code) && kAnyType.contains(type_code)) [[unlikely]] {
     const std::string message =
         rule.strength == Strength::Warns
-            ? format("nothing shows that a card takes {} as {}. Convert it to a {} type",
-                     type_name(type_code), tensor_name,
-                     kTinyFloats.contains(type_code) ? "wider" : "signed")
+            ? format("nothing shows that a card takes {} as {}. Convert it to {}",
+                     type_name(type_code), tensor_name, type_beyond_doubt(type_code, rule.allowed))
             : format("Tensor {} not implemented for {}, should be in dtype support list {}. {}",
                      tensor_name, type_name(type_code), list_types(rule.allowed, chip),
                      mend_for_type(type_code, rule.allowed, chip));
