@@ -31,8 +31,8 @@ std::set<std::string_view>& known_names() {
         "program-race race send-deadlock unwritten-memory use-after-free "
         "infinite-bias meaningless on-chip other-device overflow strides triton-chip unproven "
         "inductor-layer-norm inductor-max-pool onnxruntime-copy torch-npu-operator "
-        "torchair-argument torchair-batch-norm torchair-gradient triton-atomic vllm-310p-staging "
-        "vllm-sliding-window",
+        "torchair-argument torchair-batch-norm torchair-gradient triton-atomic triton-atomic-mask "
+        "vllm-310p-staging vllm-sliding-window",
         ' ');
     return new std::set<std::string_view>(words.begin(), words.end());
   }();

@@ -20,6 +20,11 @@ class Groups {
   /// The list is read when the plan runs, and faults unless its runs fit within `rows`.
   Groups(const Tensor& list, GroupList kind, int64_t count, int64_t rows);
 
+  /// A group for each entry of `list`, or one of all rows if it is left out.
+  static Groups or_one(const Tensor& list, GroupList kind, int64_t rows) {
+    return list.defined() ? Groups(list, kind, list.size(0), rows) : Groups(rows);
+  }
+
   int64_t count() const { return spans_.shape[0]; }
 
   /// Int64 [count, 2]: each group's first row and the one after its last.

@@ -1,6 +1,7 @@
 #include "ops/quantization/microscaling.h"
 
 #include <cmath>
+#include <utility>
 
 #include "base/integer_math.h"
 #include "ops/aclnn/entry.h"
@@ -42,6 +43,15 @@ Expr shared_scale(const Tensor& magnitude, const Microscaling& how) {
   return where(needed > below, 2 * below, below);
 }
 
+/// The values and their scales. The elements along `axes` share one, and those axes stay.
+std::pair<Tensor, Tensor> quantize_along(const Tensor& blocks, const Dims& axes,
+                                         const Microscaling& how) {
+  const Tensor scale =
+      eval(shared_scale(amax(abs(blocks), axes, Keep::Axes), how), DType::Float8E8M0);
+  const Expr levels = retype(blocks, DType::Float32) / dense(scale, DType::Float32);
+  return {eval(saturate(round_for(levels, how.dtype, how.rounding), how.dtype)), scale};
+}
+
 /// As if by two operators: the normalised values are rounded to the input's type.
 void store_normalized(const Tensor& values, const Tensor& scale, const Tensor& rstd,
                       const Normalized& normalized, DType input_type, const Microscaling& how) {
@@ -62,10 +72,7 @@ DynamicallyQuantized quantize_mx(const Tensor& x, const Microscaling& how) {
   const int64_t missing = pairs * 2 * how.block - length;
   const Tensor padded = missing == 0 ? rows : pad(rows, {0}, {missing});
   const Tensor blocks = padded.split_axis(-1, {2 * pairs, how.block});
-  const Tensor scale =
-      eval(shared_scale(amax(abs(blocks), {-1}, Keep::Axes), how), DType::Float8E8M0);
-  const Expr levels = retype(blocks, DType::Float32) / dense(scale, DType::Float32);
-  const Tensor values = eval(saturate(round_for(levels, how.dtype, how.rounding), how.dtype));
+  const auto [values, scale] = quantize_along(blocks, {-1}, how);
   return {values.reshape(padded.shape).narrow(-1, 0, length).move_axis(-1, axis),
           scale.reshape(join(rows.shape.slice(0, -1), {pairs, 2})).move_axis(-2, axis)};
 }
@@ -103,6 +110,33 @@ ACLNN(DynamicMxQuantWithDualAxisV2, (In, x), (Text, roundMode), (Type, dstType),
   require_rank(x, 2, 7);
   store_mx(y1Out, mxscale1Out, x, {dstType, scaleAlg, roundMode, -1, kMxBlock, dstTypeMax});
   store_mx(y2Out, mxscale2Out, x, {dstType, scaleAlg, roundMode, -2, kMxBlock, dstTypeMax});
+}
+
+/// Each square of 32 by 32 has one scale. It is given twice: as the rows' scales would be laid out,
+/// and as the columns'.
+ACLNN(DynamicBlockMxQuant, (In, x), (Text, roundMode), (Type, dstType), (int64_t, scaleAlg),
+      (double, dstTypeMax), (Out, yOut), (Out, scale1Out), (Out, scale2Out)) {
+  const Microscaling how{dstType, scaleAlg, roundMode, -1, kMxBlock, dstTypeMax};
+  require_dtype(x, {DType::Float32, DType::Float16, DType::BFloat16});
+  require_rank(x, 2, 3);
+  check(how);
+  require_dtype(yOut, {dstType});
+  const Dims batch = x.shape.slice(0, -2);
+  const int64_t height = x.shape[-2];
+  const int64_t width = x.shape[-1];
+  const int64_t down = 2 * ceil_div(height, 2 * kMxBlock);
+  const int64_t across = 2 * ceil_div(width, 2 * kMxBlock);
+  const Tensor padded = pad(x, {0, 0}, {down * kMxBlock - height, across * kMxBlock - width});
+  const auto [values, scale] = quantize_along(
+      padded.reshape(join(batch, {down, kMxBlock, across, kMxBlock})), {-3, -1}, how);
+  store(yOut, values.reshape(padded.shape).narrow(-2, 0, height).narrow(-1, 0, width));
+  const Tensor by_row = scale.expand(scale.shape.with(-3, kMxBlock));
+  const Tensor by_column = scale.expand(scale.shape.with(-1, kMxBlock));
+  store(scale1Out,
+        by_row.reshape(join(batch, {down * kMxBlock, across / 2, 2})).narrow(-3, 0, height));
+  store(scale2Out, by_column.reshape(join(batch, {down / 2, 2, across * kMxBlock}))
+                       .narrow(-1, 0, width)
+                       .move_axis(-2, -1));
 }
 
 ACLNN(AntiMxQuant, (In, x), (In, mxscale), (int64_t, axis), (Type, dstType), (Out, y)) {

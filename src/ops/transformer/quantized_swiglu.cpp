@@ -26,10 +26,6 @@ Tensor activate(const Tensor& rows, const SwigluForm& form) {
   return clipped_swiglu(has_gate_first ? rows : cat({right, left}, 1), {}, 1, *form.clipping);
 }
 
-Groups groups_or_one(const Tensor& list, GroupList kind, int64_t rows) {
-  return list.defined() ? Groups(list, kind, list.size(0), rows) : Groups(rows);
-}
-
 /// For each row, the values of its group: one, or `width` of them. A vector has one value for each
 /// group, or else serves all groups.
 Expr of_each_row(const Tensor& values, const Groups& groups, int64_t width) {
@@ -110,7 +106,7 @@ Tensor grouped_activation(const GroupedSwiglu& call) {
           "weightScale must be given");
   const Tensor sums = dense(dense(grouped_sums(call), call.product_type), DType::Float32);
   const Groups groups =
-      groups_or_one(call.group_list, group_list_kind(call.list_type), sums.shape[0]);
+      Groups::or_one(call.group_list, group_list_kind(call.list_type), sums.shape[0]);
   const Tensor activated = activate(sums, call.form);
   Expr value = activated;
   if (call.smoothing.defined()) {
@@ -153,7 +149,7 @@ DynamicallyQuantized grouped_swiglu_quantized(const GroupedSwiglu& call) {
 
 DynamicallyQuantized requantize_through_swiglu(const DequantizedSwiglu& call) {
   const Tensor rows = token_rows(call.x);
-  const Groups groups = groups_or_one(call.group_sizes, GroupList::Lengths, rows.shape[0]);
+  const Groups groups = Groups::or_one(call.group_sizes, GroupList::Lengths, rows.shape[0]);
   const Tensor activated = activate(dequantized_rows(call, rows, groups), call.form);
   const int64_t width = activated.shape[1];
   const Dims shape = call.x.shape.with(-1, width);
@@ -185,7 +181,7 @@ ACLNN(SwiGluQuantV2, (In, x), (MaybeIn, smoothScales), (MaybeIn, offsets), (Mayb
   const Tensor activated = activate(dense(token_rows(x), DType::Float32), {activateLeft});
   const int64_t width = activated.shape[1];
   const Groups groups =
-      groups_or_one(groupIndex, group_list_kind(groupListType), activated.shape[0]);
+      Groups::or_one(groupIndex, group_list_kind(groupListType), activated.shape[0]);
   Expr value = activated;
   if (smoothScales.defined()) value = value * of_each_row(smoothScales, groups, width);
   Tensor factor = zeros({activated.shape[0], 1}, DType::Float32);
@@ -255,7 +251,7 @@ ACLNN(SwigluMxQuant, (In, x), (MaybeIn, groupIndex), (int64_t, activateDim), (bo
   const Tensor activated =
       activate(dense(token_rows(moved), DType::Float32),
                {activateLeft, clipping_of(swigluMode, gluAlpha, clampLimit, gluBias)});
-  const Groups groups = groups_or_one(groupIndex, GroupList::Lengths, activated.shape[0]);
+  const Groups groups = Groups::or_one(groupIndex, GroupList::Lengths, activated.shape[0]);
   const Tensor rounded = eval(groups.within(activated), x.dtype);
   store_mx(yOut, mxscaleOut,
            rounded.reshape(moved.shape.with(-1, activated.shape[1])).move_axis(-1, activateDim),
