@@ -589,6 +589,13 @@ def test_transposed_batches():
     assert_sums(product(weight.mT.contiguous(), rows, columns), expected)
 
 
+def test_padding_may_not_be_negative():
+    x = torch.randn(4, 8).to(E4M3)
+    assert_same(on_npu(F.pad, x, (1, 2)), F.pad(x.float(), (1, 2)))
+    with pytest.raises(RuntimeError, match="padded by a negative amount"):
+        on_npu(F.pad, x, (1, -2))
+
+
 def test_bad_options_are_named():
     x = torch.ones(2, 64).half()
     for words, options in {
