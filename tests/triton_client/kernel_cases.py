@@ -184,6 +184,8 @@ def masked_atomics(x, y, out, n, FORM: tl.constexpr):
     elif FORM == "wide":
         lanes = program + tl.zeros((4, 1), tl.int32)
         tl.atomic_add(out + i[:, None], i[:, None] + 1.0, lanes < n)
+    elif FORM == "swap":
+        tl.atomic_cas(out + i, tl.zeros((4,), tl.float32), tl.load(x + i, i < 4 * n, other=0.0))
     elif FORM == "old values":
         old = tl.atomic_xchg(out + i, i + 1.0, program < n)
         tl.atomic_add(out + i, old, program < n)
@@ -191,7 +193,7 @@ def masked_atomics(x, y, out, n, FORM: tl.constexpr):
         tl.atomic_add(out + i, i + 1.0, i // 4 % 100000 < n)
 
 
-@pytest.mark.parametrize("form", ["one row", "scalar", "wide", "old values", "irregular"])
+@pytest.mark.parametrize("form", ["one row", "scalar", "wide", "swap", "old values", "irregular"])
 def test_atomic_operations_obey_their_masks(form):
     x = torch.arange(1.0, 13)
     got = launch(masked_atomics, (1000,), x, x, 16, 3, FORM=form)

@@ -24,7 +24,11 @@ bool may_be_masked(const Emitter& e, bool is_store) {
   const std::vector<ValueId>& operands = e.operation().operands;
   if (e.is_in_gather && e.masks.precede_any_store()) return true;
   if (operands.size() < 2) return false;
-  if (e.operation().has("GenericAtomicRMW")) return e.masks.precede_atomic(operands[1]);
+  if (e.operation().has("GenericAtomicRMW")) {
+    // tl.atomic_cas takes no mask, so kernels let its spare lanes swap zero for zero.
+    return e.operation().attribute("GenericAtomicRMW").find("cas") != std::string_view::npos ||
+           e.masks.precede_atomic(operands[1]);
+  }
   return is_store ? e.masks.precede_store(operands[0]) : e.masks.follow_load(operands[1]);
 }
 
