@@ -5,6 +5,8 @@ import importlib.metadata
 import importlib.util
 import os
 import sys
+from collections.abc import Callable
+from functools import partial, reduce
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -111,5 +113,25 @@ def _make_umulhi_unsigned(_: ModuleType) -> None:
         vars(module)["umulhi"] = language.core.builtin(umulhi)
 
 
+def _accept_later_syntax(triton: ModuleType) -> None:
+    """Only vllm-ascend gets this. It runs on a later release, and a user's kernel might not."""
+    if installed_version() != "3.2.0":
+        return
+    language = triton.language
+
+    def extreme(of_numbers: Callable[..., Any], of_tensors: Callable[..., Any]) -> Any:
+        def choose(*values: Any, _builder: Any = None, **options: Any) -> Any:
+            if any(isinstance(value, language.tensor) for value in values):
+                return reduce(partial(of_tensors, _builder=_builder, **options), values)
+            return language.constexpr(of_numbers(map(language.core._constexpr_to_value, values)))
+
+        return language.core.builtin(choose)
+
+    names = sys.modules["triton.compiler.code_generator"].CodeGenerator.builtin_namespace
+    names.update(min=extreme(min, language.minimum), max=extreme(max, language.maximum))
+    language.constexpr.__getitem__ = lambda self, index: language.constexpr(self.value[index])
+
+
 def install() -> None:
+    when_imported("vllm_ascend", lambda _: when_imported("triton", _accept_later_syntax))
     when_imported("triton._C.libtriton", _prepare_triton)

@@ -3,6 +3,8 @@
 import pytest
 import torch
 import torch_npu  # noqa: F401
+import triton
+import triton.language as tl
 from vllm_ascend.utils import enable_custom_op
 
 from tests.ops.fused import assert_levels, by_token, on_npu, refused, rms_norm
@@ -18,6 +20,19 @@ def seed():
 
 def assert_close(got, expected, tolerance=4e-3):
     torch.testing.assert_close(got.cpu().double(), expected, atol=tolerance, rtol=tolerance)
+
+
+@triton.jit
+def in_a_later_tritons_syntax(out, n, SIZES: tl.constexpr):
+    block: tl.constexpr = min(SIZES[0], SIZES[1], 64)
+    i = tl.arange(0, block)
+    tl.store(out + i, max(i, n, 2))
+
+
+def test_its_kernels_may_use_a_later_tritons_syntax():
+    out = torch.zeros(10, dtype=torch.int32).npu()
+    in_a_later_tritons_syntax[(1,)](out, 3, (16, 8))
+    assert out.tolist() == [3, 3, 3, 3, 4, 5, 6, 7, 0, 0]
 
 
 def test_a_norm_with_a_residual_and_a_bias():
