@@ -7,8 +7,9 @@ from tests.runtime.programs import run, run_torch
 
 
 def test_a_950_computes_them():
-    cases = Path(__file__).with_name("tiny_floats_on_a_950.py")
-    run([sys.executable, "-m", "pytest", "-q", str(cases)], UNCANNY_SOC="Ascend950PR_9599")
+    cases = sorted(map(str, Path(__file__).parent.glob("tiny_float*_on_a_950.py")))
+    assert cases
+    run([sys.executable, "-m", "pytest", "-q", *cases], UNCANNY_SOC="Ascend950PR_9599")
 
 
 def test_the_checker_takes_only_what_is_not_finite_for_an_overflow():
