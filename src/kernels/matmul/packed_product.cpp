@@ -194,7 +194,8 @@ void multiply_computed(int64_t rows, FunctionRef<void(int64_t, int64_t, float*)>
   // Tasks that share rows each compute them, so the columns are cut only for idle threads.
   const int64_t down = ceil_div(rows, size.rows);
   const int64_t parts = size.is_threaded ? std::max<int64_t>(thread_count() / down, 1) : 1;
-  const int64_t columns = round_up(ceil_div(right.columns, parts), panel_columns());
+  const int64_t columns =
+      round_up(std::max<int64_t>(ceil_div(right.columns, parts), 1), panel_columns());
   const int64_t across = ceil_div(right.columns, columns);
   run_tasks(down * across, size.is_threaded, [&](int64_t task) {
     const Scratch<float> left(step * right.depth);
