@@ -127,7 +127,8 @@ class Winograd {
                          point + 1 < points_ ? prepared_.at(panel, point + 1) : nullptr,
                          &points[point * inputs.point_stride], &sums[point * outputs.point_stride]);
         }
-        store_filters(block, panel * panel_, filters_in(panel), outputs, sums.data(), direct);
+        store_filters(block, panel * panel_, WinogradWeights::filters_in(shape_, panel), outputs,
+                      sums.data(), direct);
       }
     });
   }
@@ -195,15 +196,11 @@ class Winograd {
     return images;
   }
 
-  int64_t filters_in(int64_t panel) const {
-    return std::min(panel_, shape_.out_channels - panel * panel_);
-  }
-
   /// One point of all the block's tiles. `next_weights`, if any, are fetched meanwhile.
   void multiply_point(const WinogradBlock& block, int64_t panel, const float* weights,
                       const float* next_weights, const float* inputs, float* sums) const {
     multiply({.rows = block.tiles(),
-              .columns = round_up(filters_in(panel), kMostLanes),
+              .columns = round_up(WinogradWeights::filters_in(shape_, panel), kMostLanes),
               .depth = shape_.in_channels,
               .left = float_rows(inputs, padded_stride(shape_.in_channels)),
               .right = {.data = weights, .row_stride = panel_},

@@ -25,6 +25,10 @@ int64_t transformed_size(const Convolution& shape) {
 
 int64_t WinogradWeights::panel_filters() { return std::max(panel_columns(), kMostLanes); }
 
+int64_t WinogradWeights::filters_in(const Convolution& shape, int64_t panel) {
+  return std::min(panel_filters(), shape.out_channels - panel * panel_filters());
+}
+
 WinogradWeights::WinogradWeights(const Convolution& shape, const float* prepared)
     : transformed_(prepared),
       guard_floats_(prepared + transformed_size(shape)),
@@ -45,9 +49,6 @@ void prepare_winograd_weights(const Convolution& convolution, const void* weight
   const int64_t ins = convolution.in_channels;
   const int64_t panels = ceil_div(convolution.out_channels, width);
   const int64_t parts = ceil_div(ins, kChannels);
-  const auto filters_in = [&](int64_t panel) {
-    return std::min(width, convolution.out_channels - panel * width);
-  };
   const Matrix taps_by_filter{weights, convolution.dtype, 1, 9 * ins};
   const Scratch<float> channel_totals(panels * ins * width);
   const Scratch<FilterFigures> figures(panels * parts);
@@ -55,10 +56,11 @@ void prepare_winograd_weights(const Convolution& convolution, const void* weight
     const int64_t panel = task / parts;
     const int64_t channel = task % parts * kChannels;
     const int64_t channels = std::min(kChannels, ins - channel);
+    const int64_t filters = WinogradWeights::filters_in(convolution, panel);
     const Scratch<float> taps(9 * kChannels * width);
-    if (filters_in(panel) < width) std::fill_n(taps.data(), 9 * kChannels * width, 0.0F);
-    widen(taps_by_filter.from(9 * channel, panel * width), 9 * channels, filters_in(panel),
-          taps.data(), width);
+    if (filters < width) std::fill_n(taps.data(), 9 * kChannels * width, 0.0F);
+    widen(taps_by_filter.from(9 * channel, panel * width), 9 * channels, filters, taps.data(),
+          width);
     transform_weights(side, taps.data(), channels, width,
                       prepared + panel * points_for(side) * stride + channel * width, stride);
     figures[task] = {};
@@ -69,8 +71,8 @@ void prepare_winograd_weights(const Convolution& convolution, const void* weight
   parallel_each(panels, [&](int64_t panel) {
     FilterFigures all;
     for (int64_t part = 0; part < parts; ++part) all.merge(figures[panel * parts + part]);
-    surveys[panel] =
-        survey_panel(all, &channel_totals[panel * ins * width], ins, filters_in(panel), width);
+    surveys[panel] = survey_panel(all, &channel_totals[panel * ins * width], ins,
+                                  WinogradWeights::filters_in(convolution, panel), width);
   });
   WinogradGuard::write(surveys, prepared + transformed_size(convolution));
 }

@@ -15,6 +15,9 @@ class WinogradWeights {
   /// The filters taken at a time: whole register tiles, and whole bundles for the transforms.
   static int64_t panel_filters();
 
+  /// The last panel may have fewer.
+  static int64_t filters_in(const Convolution& shape, int64_t panel);
+
   WinogradWeights(const Convolution& shape, const float* prepared);
 
   const float* at(int64_t panel, int64_t point) const {

@@ -45,6 +45,7 @@ HWY_INLINE Floats between(Floats low, Floats high, Floats share) {
 void copy_row(const uint8_t* source, int64_t source_step, uint8_t* target, int64_t target_step,
               int64_t count) {
   if (source_step == 1 && target_step == 1) {
+    // A decoder may have written the plane in its place already.
     if (target != source) std::memmove(target, source, count);
     return;
   }

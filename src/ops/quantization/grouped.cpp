@@ -43,15 +43,19 @@ class SpacedGroups {
   int64_t spaced_rows_ = 0;
 };
 
+void require_float8_result(const Tensor& values, DType dtype, std::string_view rounding) {
+  require_dtype(values, {DType::HiFloat8, DType::Float8E5M2, DType::Float8E4M3});
+  require_dtype(values, {dtype});
+  require_usual_rounding(dtype, rounding);
+}
+
 /// `x` is scaled by group, and the largest magnitudes are those from before.
 void store_with_magnitudes(const Tensor& values, const Tensor& magnitudes, const Tensor& x,
                            const Tensor& scale, const Tensor& ends, std::string_view rounding,
                            DType dtype) {
   require_floating(x);
   require_rank(x, 1, 8);
-  require_dtype(values, {DType::HiFloat8, DType::Float8E5M2, DType::Float8E4M3});
-  require_dtype(values, {dtype});
-  require_usual_rounding(dtype, rounding);
+  require_float8_result(values, dtype, rounding);
   const Tensor rows = x.reshape({x.shape[0], x.shape.slice(1).product()});
   const Groups groups = Groups::or_one(ends, GroupList::Ends, rows.shape[0]);
   require_shape(scale, {groups.count()});
@@ -99,9 +103,7 @@ ACLNN(GroupedDynamicBlockQuant, (In, x), (In, groupList), (double, minScale), (T
   constexpr int64_t kTallestBlock = 512;
   require_floating(x);
   require_rank(x, 2, 3);
-  require_dtype(yOut, {DType::HiFloat8, DType::Float8E5M2, DType::Float8E4M3});
-  require_dtype(yOut, {dstType});
-  require_usual_rounding(dstType, roundMode);
+  require_float8_result(yOut, dstType, roundMode);
   require(groupListType == 0, "groupListType must be 0, but is {}", groupListType);
   require(rowBlockSize <= kTallestBlock, "rowBlockSize must be at most {}, but is {}",
           kTallestBlock, rowBlockSize);
